@@ -1,0 +1,1 @@
+"""The model as pure functions: parameters, predictions, the objective and gradient checks."""

@@ -1,0 +1,70 @@
+"""The boundary between NumPy and JAX.
+
+JAX arrays and traced code follow JAX's dtype rules. A call on concrete NumPy data runs with
+64-bit types switched on, for that call and thread only, and answers in NumPy: in float32 a
+column of timestamps would be a constant.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+Array: TypeAlias = Any
+"""A NumPy or JAX array. The two have no common static type, and most code here takes either."""
+
+PyTree: TypeAlias = Any
+
+Result = TypeVar("Result")
+
+
+def is_traced(*trees: PyTree) -> bool:
+    """Tell whether any leaf is being traced by ``jit``, ``vmap`` or ``grad``."""
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
+
+
+def float_dtype(*trees: PyTree) -> np.dtype[Any]:
+    """Return the widest float type among the leaves, at least float32; integers count as float."""
+    dtypes = [
+        leaf.dtype if jnp.issubdtype(leaf.dtype, jnp.floating) else jnp.result_type(float)
+        for leaf in jax.tree.leaves(trees)
+    ]
+    return jnp.result_type(jnp.float32, *dtypes)
+
+
+def full_precision(dtype: np.dtype[Any]) -> str | None:
+    """Return the ``precision`` that makes a matrix product as accurate as its type.
+
+    A GPU's default float32 product keeps only three digits. A CPU and float64 need no setting, and
+    with one jax 0.12 multiplies by a vector three times more slowly.
+    """
+    return None if dtype == np.float64 or jax.default_backend() == "cpu" else "highest"
+
+
+def matmul(left: Array, right: Array) -> Array:
+    """Multiply at full precision."""
+    return jnp.matmul(left, right, precision=full_precision(jnp.result_type(left, right)))
+
+
+@contextmanager
+def float64_scope() -> Iterator[None]:
+    """Run JAX at once and with 64-bit types, even inside a caller's ``jit``."""
+    with jax.enable_x64(True), jax.core.eval_context():
+        yield
+
+
+def to_numpy(tree: PyTree) -> PyTree:
+    """Copy every leaf into a writable NumPy array, or a NumPy scalar."""
+    return jax.tree.map(lambda leaf: np.array(leaf)[()], tree)
+
+
+def call_like(X: Array, function: Callable[..., Result], *args: Any, **kwargs: Any) -> Result:
+    """Call ``function`` under the dtype rules of the library that holds ``X``."""
+    if isinstance(X, jax.Array) or is_traced(args, kwargs):
+        return function(*args, **kwargs)
+    with float64_scope():
+        result: Result = to_numpy(function(*args, **kwargs))
+    return result

@@ -1,0 +1,100 @@
+"""The gradient and Hessian by hand. No fit uses them, and they share no formula with the loss."""
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxlogreg.model.arrays import Array, matmul
+from jaxlogreg.model.data import Data
+from jaxlogreg.model.objective import call_with_loss_arguments
+from jaxlogreg.model.params import Params
+from jaxlogreg.model.penalty import Penalty
+
+
+def _design_and_probabilities(params: Params, data: Data) -> tuple[Array, Array]:
+    """Return X with a leading column of ones, and the slides' h with one column per logit."""
+    X = jnp.atleast_2d(data.X)
+    design = jnp.column_stack([jnp.ones(len(X), X.dtype), X])
+    theta = jnp.column_stack([params.intercept.reshape(-1), jnp.atleast_2d(params.coef)])
+    scores = matmul(design, theta.T)
+    if data.offset is not None:
+        scores += data.offset.reshape(scores.shape)
+    return design, jax.nn.sigmoid(scores) if params.coef.ndim == 1 else jax.nn.softmax(scores)
+
+
+def _gradient(params: Params, data: Data, penalty: Penalty) -> Params:
+    design, h = _design_and_probabilities(params, data)
+    y = data.y.reshape(-1, 1)
+    target = y if params.coef.ndim == 1 else y == jnp.arange(h.shape[1])[None]
+    gradient = matmul((jnp.reshape(data.weight, (-1, 1)) * (h - target)).T, design)
+    shrinkage = penalty.l2 * params.coef + penalty.l1 * jnp.sign(params.coef)
+    return Params(
+        gradient[:, 1:].reshape(params.coef.shape) + shrinkage,
+        gradient[:, 0].reshape(params.intercept.shape),
+    )
+
+
+def _hessian(params: Params, data: Data, penalty: Penalty) -> Params:
+    design, h = _design_and_probabilities(params, data)
+    identity = jnp.eye(h.shape[1], dtype=h.dtype)
+    covariance = (
+        jnp.reshape(data.weight, (-1, 1, 1)) * h[:, :, None] * (identity[None] - h[:, None, :])
+    )
+    # One pair of classes at a time, so that memory does not grow as rows x features x classes^2.
+    grams = jax.lax.map(
+        lambda weight: matmul(design.T * weight[None], design), covariance.reshape(len(h), -1).T
+    )
+    hessian = grams.reshape(*identity.shape, *grams.shape[1:]).transpose(0, 2, 1, 3)
+    coef, intercept = params.coef.shape, params.intercept.shape
+    ridge = penalty.l2 * jnp.eye(params.coef.size, dtype=h.dtype).reshape(coef + coef)
+    return Params(
+        coef=Params(
+            hessian[:, 1:, :, 1:].reshape(coef + coef) + ridge,
+            hessian[:, 1:, :, 0].reshape(coef + intercept),
+        ),
+        intercept=Params(
+            hessian[:, 0, :, 1:].reshape(intercept + coef),
+            hessian[:, 0, :, 0].reshape(intercept + intercept),
+        ),
+    )
+
+
+def closed_form_grad(
+    params: Params,
+    X: ArrayLike,
+    y: ArrayLike,
+    alpha: ArrayLike = 0.0,
+    l1_ratio: ArrayLike = 0.0,
+    sample_weight: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
+) -> Params:
+    """Return the gradient of `loss`, whose arguments these are.
+
+    For coefficient j it is ``sum_i weight_i (h_i - y_i) x_ij``, where h is the predicted
+    probability, *plus* ``alpha ((1 - l1_ratio) coef_j + l1_ratio sign(coef_j))``. For the intercept
+    x is 1 and there is no penalty. With several classes, y is the indicator of each class.
+    """
+    gradient: Params = call_with_loss_arguments(
+        _gradient, params, X, y, alpha, l1_ratio, sample_weight, offset
+    )
+    return gradient
+
+
+def closed_form_hessian(
+    params: Params,
+    X: ArrayLike,
+    y: ArrayLike,
+    alpha: ArrayLike = 0.0,
+    l1_ratio: ArrayLike = 0.0,
+    sample_weight: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
+) -> Params:
+    """Return the Hessian of `loss`, laid out as by ``jax.hessian``: a `Params` of `Params`.
+
+    It is ``sum_i weight_i h_i (1 - h_i) x_i x_i^T``, plus ``alpha (1 - l1_ratio)`` on the diagonal
+    of the coefficients. Between classes k and l the factor is ``h_ik ([k = l] - h_il)``.
+    """
+    hessian: Params = call_with_loss_arguments(
+        _hessian, params, X, y, alpha, l1_ratio, sample_weight, offset
+    )
+    return hessian

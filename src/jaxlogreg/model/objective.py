@@ -1,0 +1,90 @@
+"""The one objective: the weighted sum of log losses, plus the penalty."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxlogreg.model.arrays import Array, PyTree, call_like, float_dtype
+from jaxlogreg.model.cross_entropy import cross_entropy
+from jaxlogreg.model.data import Data, check_data, check_params
+from jaxlogreg.model.params import Params
+from jaxlogreg.model.penalty import Penalty, check_penalty
+from jaxlogreg.model.prediction import linear_scores
+
+
+def data_loss(params: Params, data: Data) -> Array:
+    """Return the weighted sum of log losses over rows that have been cast."""
+    return jnp.sum(data.weight * cross_entropy(linear_scores(params, data.X, data.offset), data.y))
+
+
+def objective(params: Params, data: Data, penalty: Penalty) -> Array:
+    """Return `loss`, on arguments that have been checked and cast."""
+    return data_loss(params, data) + penalty(params.coef)
+
+
+def cast_arguments(params: Params, data: Data, penalty: Penalty) -> tuple[Params, Data, Penalty]:
+    """Convert the objective's arguments to their common float type."""
+    dtype = float_dtype(params, data.X, data.offset)
+    return (
+        jax.tree.map(lambda leaf: leaf.astype(dtype), params),
+        data.cast(dtype, params.intercept.shape),
+        penalty.cast(dtype),
+    )
+
+
+@partial(jax.jit, static_argnums=0)
+def _compiled(function: Callable[..., PyTree], *arguments: Any) -> PyTree:
+    return function(*cast_arguments(*arguments))
+
+
+def call_with_loss_arguments(
+    function: Callable[[Params, Data, Penalty], PyTree],
+    params: Params,
+    X: ArrayLike,
+    y: ArrayLike,
+    alpha: ArrayLike,
+    l1_ratio: ArrayLike,
+    sample_weight: ArrayLike | None,
+    offset: ArrayLike | None,
+) -> PyTree:
+    """Check and cast the arguments of `loss`, and pass them to ``function``, compiled."""
+    params, X = check_params(params, X)
+    data = check_data(X, y, sample_weight, offset, params.intercept.shape)
+    return call_like(X, _compiled, function, params, data, check_penalty(alpha, l1_ratio))
+
+
+def loss(
+    params: Params,
+    X: ArrayLike,
+    y: ArrayLike,
+    alpha: ArrayLike = 0.0,
+    l1_ratio: ArrayLike = 0.0,
+    sample_weight: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
+) -> Array:
+    """Return the objective, a sum over rows and not a mean.
+
+    ``sum_i weight_i * logloss_i + alpha * (l1_ratio * |coef|_1 + (1 - l1_ratio) / 2 * |coef|_2^2)``
+
+    Args:
+        params: The model.
+        X: Shape ``(rows, features)``, or one row.
+        y: Shape ``(rows,)``: class numbers from 0 or, for two classes, proportions.
+        alpha: Strength of the penalty.
+        l1_ratio: 0 for ridge, 1 for lasso.
+        sample_weight: Shape ``(rows,)``: how many copies of each row there are.
+        offset: Added to the logits, and shaped like them.
+
+    Raises:
+        ValueError: Shapes disagree, or a concrete value is out of range. A traced value that is
+            out of range gives NaN.
+
+    >>> import numpy as np
+    >>> round(float(loss(Params(np.zeros(1), np.zeros(())), [[3.0], [5.0]], [0, 1])), 6)
+    1.386294
+    """
+    return call_with_loss_arguments(objective, params, X, y, alpha, l1_ratio, sample_weight, offset)

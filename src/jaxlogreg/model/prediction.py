@@ -1,0 +1,97 @@
+"""Logits, probabilities and predicted classes."""
+
+from collections.abc import Callable
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from jaxlogreg.model.arrays import Array, call_like, float_dtype, is_traced, matmul
+from jaxlogreg.model.data import check_number, check_offset, check_params, require_finite
+from jaxlogreg.model.params import Params
+
+
+def linear_scores(params: Params, X: Array, offset: Array | None = None) -> Array:
+    """Compute ``X @ coef.T + intercept + offset`` on arguments that are already checked."""
+    scores = matmul(X, params.coef.T) + jnp.broadcast_to(
+        params.intercept, X.shape[:-1] + params.intercept.shape
+    )
+    return scores if offset is None else scores + offset
+
+
+def _identity(scores: Array, _binary: bool) -> Array:
+    return scores
+
+
+def _probabilities(scores: Array, binary: bool) -> Array:
+    return jax.nn.sigmoid(scores) if binary else jax.nn.softmax(scores)
+
+
+def _log_probabilities(scores: Array, binary: bool) -> Array:
+    return jax.nn.log_sigmoid(scores) if binary else jax.nn.log_softmax(scores)
+
+
+def _classes(scores: Array, binary: bool, threshold: Array) -> Array:
+    if binary:
+        # Compare logits: the sigmoid rounds a slightly negative score up to 0.5.
+        chosen, unknown = scores >= jnp.log(threshold / (1 - threshold)), jnp.isnan(scores)
+    else:
+        chosen, unknown = jnp.argmax(scores, axis=-1), jnp.isnan(scores).any(axis=-1)
+    return jnp.where(unknown, -1, chosen.astype(int))
+
+
+@partial(jax.jit, static_argnums=0)
+def _compiled(
+    finish: Callable[..., Array], params: Params, X: Array, offset: Array, *settings: Array
+) -> Array:
+    dtype = float_dtype(params, X, offset)
+    params, X, offset = jax.tree.map(lambda leaf: leaf.astype(dtype), (params, X, offset))
+    return finish(linear_scores(params, X, offset), params.coef.ndim == 1, *settings)
+
+
+def _apply(
+    finish: Callable[..., Array], params: Params, X: Array, offset: Array, *settings: Array
+) -> Array:
+    params, X = check_params(params, X)
+    offset = check_offset(offset, X, params.intercept.shape)
+    return call_like(X, _compiled, finish, params, X, offset, *settings)
+
+
+def logits(params: Params, X: ArrayLike, offset: ArrayLike | None = None) -> Array:
+    """Return ``X @ coef.T + intercept + offset``: shape ``(rows,)`` or ``(rows, classes)``."""
+    return _apply(_identity, params, X, offset)
+
+
+def predict_proba(params: Params, X: ArrayLike, offset: ArrayLike | None = None) -> Array:
+    """Return P(y = 1), shape ``(rows,)``, or every class's probability, ``(rows, classes)``."""
+    return _apply(_probabilities, params, X, offset)
+
+
+def predict_log_proba(params: Params, X: ArrayLike, offset: ArrayLike | None = None) -> Array:
+    """Return the logarithm of `predict_proba`, which stays finite far from the data."""
+    return _apply(_log_probabilities, params, X, offset)
+
+
+def predict(
+    params: Params, X: ArrayLike, threshold: ArrayLike = 0.5, offset: ArrayLike | None = None
+) -> Array:
+    """Return each row's class number, shape ``(rows,)``.
+
+    With two classes a row is class 1 when its probability is at least ``threshold``, so by default
+    a logit of exactly 0 is class 1. With more, it is the first of its most likely classes.
+    A NaN logit raises ``ValueError``; in traced code it gives -1.
+
+    >>> predict(Params(np.array([1.0]), np.array(0.0)), np.array([[-1.0], [0.0], [1.0]]))
+    array([0, 1, 1])
+    """
+    threshold = check_number("threshold", threshold, upper=1)
+    params, X = check_params(params, X)
+    if params.coef.ndim == 2 and not is_traced(threshold) and threshold != 0.5:
+        raise ValueError("threshold applies to two classes only")
+    classes = _apply(_classes, params, X, offset, threshold)
+    if not is_traced(classes) and np.any(np.asarray(classes) < 0):
+        require_finite(X)
+        raise ValueError("some logits are NaN, because params are not finite")
+    return classes
