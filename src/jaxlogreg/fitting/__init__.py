@@ -1,0 +1,1 @@
+"""Fitting: `train` runs an optimizer for some steps, and `solve` finds the optimum."""

@@ -1,0 +1,72 @@
+"""What every curvature offers, and the pieces that they share."""
+
+from typing import Protocol, Self
+
+import numpy as np
+
+from jaxlogreg.fitting.solver.control import cholesky, namespace, repeat
+from jaxlogreg.fitting.solver.problem import Problem
+from jaxlogreg.model.arrays import Array, PyTree
+from jaxlogreg.passes.rows import Kernel
+
+_BLOCK_CELLS = 1 << 20
+_OVERSTATED = 8.0
+
+
+class Curvature(Protocol):
+    """A positive definite matrix that stands for the Hessian."""
+
+    @property
+    def damping(self) -> Array:
+        """What was added to the diagonal, shaped like ``theta``."""
+
+    @classmethod
+    def measure(cls, problem: Problem, theta: Array) -> Self:
+        """Build the matrix at ``theta``."""
+
+    def solve(self, vector: Array) -> Array:
+        """Apply the inverse to an array shaped like ``theta``."""
+
+
+def sum_hessians(
+    kernel: Kernel, problem: Problem, theta: Array, cells_per_row: int, *extra: Array
+) -> PyTree:
+    """Make a pass with a kernel that needs ``cells_per_row`` numbers of scratch space."""
+    cells_per_row += theta[..., 0].size ** 2
+    block_rows = min(512 if theta.shape[-1] > 256 else 256, _BLOCK_CELLS // cells_per_row)
+    return problem.rows.tally(kernel, (problem.frame, theta, *extra), max(block_rows, 4)).sums
+
+
+def positive(diagonal: Array, problem: Problem) -> Array:
+    """Lift a diagonal off zero by far less than any curvature that matters."""
+    floor = float(np.finfo(diagonal.dtype).tiny) ** 0.5
+    return namespace(diagonal).maximum(diagonal, floor * problem.total_weight)
+
+
+def rounding(matrix: Array) -> float:
+    """Return the rounding error in the eigenvalues of a matrix with a unit diagonal."""
+    return float(np.finfo(matrix.dtype).eps) * (8 + len(matrix) ** 0.5 * 2)
+
+
+def damped_cholesky(matrix: Array, unit: Array) -> tuple[Array, Array]:
+    """Factor ``matrix`` scaled by ``unit`` on both sides, with its diagonal set to 1 + damping."""
+    xp = namespace(matrix)
+    on_diagonal = xp.eye(len(matrix), dtype=bool)
+
+    def factor_with(damping: Array) -> tuple[Array, Array]:
+        scaled = xp.where(on_diagonal, 1 + damping, matrix * unit[:, None] * unit[None, :])
+        return cholesky(scaled), damping
+
+    return repeat(
+        lambda attempt: xp.isnan(attempt[0][-1, -1]) & (attempt[1] < 1),
+        lambda attempt: factor_with(16 * attempt[1]),
+        factor_with(xp.asarray(rounding(matrix), matrix.dtype)),
+    )
+
+
+def patch_for(diagonal: Array, modelled: Array) -> Array:
+    """Return what to add to an inverse whose matrix overstates some entries of the true diagonal.
+
+    A model that pools the classes does so for a level that one class lacks.
+    """
+    return namespace(diagonal).maximum(1 / diagonal - _OVERSTATED / modelled, 0)

@@ -1,0 +1,119 @@
+"""Curvature for more columns than a square matrix has room for."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from jaxlogreg.fitting.solver import kernels
+from jaxlogreg.fitting.solver.control import namespace
+from jaxlogreg.fitting.solver.curvature.base import (
+    patch_for,
+    positive,
+    rounding,
+    sum_hessians,
+)
+from jaxlogreg.fitting.solver.problem import Problem
+from jaxlogreg.model.arrays import Array
+
+
+def sketch_rank(width: int) -> int:
+    """Return how many directions `LowRank` keeps: as many as fit in 32 MB, up to 256."""
+    return max(1, min(256, width // 2, (1 << 22) // width))
+
+
+def _centre(sums: Array, squares: Array) -> tuple[Array, Array]:
+    """Return each column's mean, with 0 for the intercept, and its sum of squares about that."""
+    xp = namespace(sums)
+    means = xp.where(np.arange(sums.shape[1])[None] > 0, sums / squares[:, :1], 0)
+    return means, xp.maximum(squares - means * sums, _damping(squares))
+
+
+def _damping(diagonal: Array) -> Array:
+    return 16 * float(np.finfo(diagonal.dtype).eps) * diagonal
+
+
+def _solve_centred(vector: Array, means: Array, solve: Callable[[Array], Array]) -> Array:
+    """Apply an inverse that was built for centred columns."""
+    result = solve(vector - means * vector[..., :1])
+    intercept = result[..., :1] - (means * result).sum(axis=-1, keepdims=True)
+    return namespace(vector).concatenate([intercept, result[..., 1:]], axis=-1)
+
+
+class Diagonal(NamedTuple):
+    """The diagonal of the Hessian after centring each column, with the curvatures as weights."""
+
+    means: Array
+    variances: Array
+    damping: Array
+
+    @classmethod
+    def measure(cls, problem: Problem, theta: Array) -> Self:
+        """Build the matrix at ``theta``, in one pass."""
+        sums, squares = sum_hessians(kernels.hessian_moments, problem, theta, 32 * theta.shape[-1])
+        diagonal = positive(squares + problem.ridge[None], problem)
+        parts = (*_centre(sums, diagonal), _damping(diagonal))
+        return cls(*(part.reshape(theta.shape) for part in parts))
+
+    def solve(self, vector: Array) -> Array:
+        """Apply the inverse to an array shaped like ``theta``."""
+        return _solve_centred(vector, self.means, lambda centred: centred / self.variances)
+
+
+class LowRank(NamedTuple):
+    """The strongest directions of the centred Hessian, plus the diagonal of what they leave.
+
+    The directions are a Nystrom approximation, which is exact when there are fewer rows than
+    directions. The classes share them, each in proportion to its curvature.
+    """
+
+    means: Array
+    unit: Array
+    basis: Array
+    shrinkage: Array
+    patch: Array
+    damping: Array
+
+    @classmethod
+    def measure(cls, problem: Problem, theta: Array) -> Self:
+        """Build the matrix at ``theta``, in two passes."""
+        xp, width, ridge = namespace(theta), theta.shape[-1], problem.ridge[None]
+        sums, squares = sum_hessians(kernels.hessian_moments, problem, theta, 32 * width)
+        pooled = positive(squares.mean(axis=0, keepdims=True), problem)
+        means, variances = _centre(sums.mean(axis=0, keepdims=True), pooled)
+
+        # Each column of the probe adds up some features, standardised and with random signs.
+        rng, rank = np.random.default_rng(0), sketch_rank(width)
+        signs = xp.asarray(rng.choice([-1, 1], width) * (np.arange(width) > 0), theta.dtype)
+        member = xp.asarray(rng.permutation(width) % rank)[:, None] == np.arange(rank)[None]
+        probe = member * (signs / xp.sqrt(variances[0] + ridge[0]))[:, None]
+        image = sum_hessians(kernels.hessian_sketch, problem, theta, width // 2, means, probe)
+        values, vectors = xp.linalg.eigh(xp.nan_to_num(probe.T @ image))
+        del probe
+        felt = values > 100 * rounding(values) * values[-1]
+        factor = image @ (vectors * (felt / xp.sqrt(xp.where(felt, values, 1)))[None])
+        del image
+
+        # The floor keeps the subtraction in `solve` from cancelling to nothing.
+        floor = min(1, 100 * width * float(np.finfo(theta.dtype).eps))
+        left = xp.maximum(
+            variances - xp.einsum("jr,jr->j", factor, factor)[None], floor * variances
+        )
+        unit = 1 / xp.sqrt(left + ridge)
+        factor *= unit.T
+        strengths, rotation = xp.linalg.eigh(xp.nan_to_num(factor.T @ factor))
+        shares = squares.sum(axis=1, keepdims=True) / pooled.sum()
+        shrinkage = shares / (1 + shares * xp.maximum(strengths, 0)[None])
+        diagonal = positive(squares + ridge, problem)
+        patch, damping = patch_for(diagonal, pooled + ridge), _damping(diagonal)
+        return cls(means, unit, factor @ rotation, shrinkage, patch, damping.reshape(theta.shape))
+
+    def solve(self, vector: Array) -> Array:
+        """Apply the inverse to an array shaped like ``theta``, by Woodbury's identity."""
+
+        def solve(centred: Array) -> Array:
+            scaled = self.unit * centred
+            return self.unit * (scaled - (scaled @ self.basis * self.shrinkage) @ self.basis.T)
+
+        rows = vector.reshape(self.patch.shape)
+        return (_solve_centred(rows, self.means, solve) + self.patch * rows).reshape(vector.shape)

@@ -1,0 +1,127 @@
+"""Decide, from the shape of a problem alone, which curvatures to try and in what order."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxlogreg.fitting.solver.curvature.base import Curvature
+from jaxlogreg.fitting.solver.curvature.dense import Dense
+from jaxlogreg.fitting.solver.curvature.kronecker import Kronecker
+from jaxlogreg.fitting.solver.curvature.wide import Diagonal, LowRank, sketch_rank
+
+# A rough model of cost, in nanoseconds on two cores. Only the ratios matter.
+_CALL = 100_000.0
+_ROW_LOGIT = 5.0
+_CELL = 0.25
+_CELL_LOGIT = 0.06
+_MULTIPLY_ADD = 0.014
+
+_LEAST_SAMPLE = 4096
+_LEAST_ROWS_PER_PARAMETER = 10
+_WARM_UP_ROWS_PER_PARAMETER = 40  # The fit of a smaller sample is no better a start than none.
+_LARGEST_SAMPLE_SHARE = 1 / 5  # The sample is a copy.
+_CHEAP_PASSES = 12.0
+_LARGEST_FEATURE_MATRIX = 2048
+
+
+class Stage(NamedTuple):
+    """One way to descend. Costs are counted in passes over all rows.
+
+    Attributes:
+        curvature: The form of the Hessian.
+        sampled: Whether the Hessian comes from the sample; the gradient never does.
+        cost: The cost of measuring the Hessian.
+        next_cost: The likely cost of finishing in the next stage; infinite for the last.
+    """
+
+    curvature: type[Curvature]
+    sampled: bool
+    cost: float
+    next_cost: float = np.inf
+
+    @property
+    def is_last(self) -> bool:
+        """Whether nothing better can take over."""
+        return self.next_cost == np.inf
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the curvature is the Hessian itself."""
+        return self.curvature is Dense and not self.sampled
+
+    @property
+    def steps_needed(self) -> int:
+        """About how many steps remain to be taken even when the curvature is fresh."""
+        return 3 if self.is_exact else 5 if self.curvature is Dense else 20
+
+
+class Plan(NamedTuple):
+    """The stages of a fit, after an optional warm-up on a sample of ``sample_size`` rows."""
+
+    stages: tuple[Stage, ...]
+    sample_size: int = 0
+    warm_up: Stage | None = None
+
+
+def choose_plan(shape: tuple[int, int], n_classes: int, largest_dense: int) -> Plan:
+    """Start with the cheapest curvature that is likely to do, and end with the best that fits."""
+    n_rows, n_features = shape
+    width, n_logits = n_features + 1, 1 if n_classes == 2 else n_classes
+    n_parameters = n_logits * width
+
+    def pass_time(rows: float) -> float:
+        return _CALL + rows * (n_logits * _ROW_LOGIT + width * (_CELL + n_logits * _CELL_LOGIT))
+
+    def measure_time(form: type[Curvature], rows: float) -> float:
+        pairs = n_logits * (n_logits + 1) / 2
+        if form is Dense:
+            work = rows * pairs * width * (width + 30) + n_parameters**3 + 300 * n_parameters**2
+        elif form is Kronecker:
+            work = rows * width**2 + 12 * width**3
+        elif form is LowRank:
+            work = 2 * (rows + 4 * sketch_rank(width)) * width * sketch_rank(width)
+        else:
+            work = 0
+        return pass_time(rows) + rows * pairs * _ROW_LOGIT + work * _MULTIPLY_ADD
+
+    def sample_size(form: type[Curvature]) -> int:
+        """Spend about two passes on the sample, or return 0 if it cannot be large enough."""
+        unknowns = n_parameters if form is Dense else 4 * width + 30 * n_logits
+        per_row = (5 * pass_time(n_rows) + 3 * measure_time(form, n_rows)) / n_rows
+        least = max(_LEAST_SAMPLE, _LEAST_ROWS_PER_PARAMETER * unknowns)
+        most = n_rows * _LARGEST_SAMPLE_SHARE
+        size = min(max(2 * pass_time(n_rows) / per_row, 1.5 * least), most, 2000 * unknowns)
+        return int(size) if size >= least else 0
+
+    def stage(form: type[Curvature], size: int = 0) -> Stage:
+        return Stage(form, size > 0, measure_time(form, size or n_rows) / pass_time(n_rows))
+
+    last_resorts = [stage(Dense)] if n_parameters <= largest_dense else []
+    size = sample_size(Dense) if n_parameters <= _LARGEST_FEATURE_MATRIX else 0
+    if size and (n_logits == 1 or stage(Dense, size).cost <= _CHEAP_PASSES / 2):
+        cheaper = [stage(Dense, size)]
+    elif last_resorts and last_resorts[0].cost <= _CHEAP_PASSES:
+        cheaper, size = [], 0
+    elif width > _LARGEST_FEATURE_MATRIX:
+        cheaper, size = [stage(Diagonal), stage(LowRank)], 0
+    elif n_logits == 1:
+        cheaper, size = [stage(Diagonal)], 0
+    else:
+        size = sample_size(Kronecker)
+        cheaper = [stage(Kronecker, size)]
+        if size and not last_resorts:
+            last_resorts = [stage(Kronecker)]
+    ladder = cheaper + last_resorts
+    stages = (
+        *(
+            earlier._replace(next_cost=1.5 * later.cost + 2 * later.steps_needed)
+            for earlier, later in itertools.pairwise(ladder)
+        ),
+        ladder[-1],
+    )
+    first = stages[0]
+    if size < _WARM_UP_ROWS_PER_PARAMETER * n_parameters:
+        return Plan(stages, size)
+    warm_up = Stage(first.curvature, False, measure_time(first.curvature, size) / pass_time(size))
+    return Plan(stages, size, warm_up)

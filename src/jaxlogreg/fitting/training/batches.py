@@ -1,0 +1,48 @@
+"""Shuffled minibatches that use every row once an epoch."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.data import Data
+
+
+class Batches(NamedTuple):
+    """The division of ``n_rows`` rows into ``per_epoch`` batches whose sizes differ by at most 1.
+
+    Equal sizes spare the run a last batch of a few rows, whose gradient would be mostly noise.
+    """
+
+    n_rows: int
+    per_epoch: int
+
+    @classmethod
+    def of_at_most(cls, batch_size: int | None, n_rows: int) -> "Batches":
+        """Divide the rows into the fewest batches of at most ``batch_size``."""
+        return cls(n_rows, -(-n_rows // (batch_size or n_rows)))
+
+    def starts_epoch(self, step: Array) -> Array:
+        """Tell whether ``step`` takes the first batch of an epoch."""
+        return step % self.per_epoch == 0
+
+    def reshuffle(self, order: Array, key: Array, step: Array) -> Array:
+        """Return the order of the rows, which is drawn anew when ``step`` starts an epoch."""
+        return lax.cond(
+            self.starts_epoch(step),
+            lambda: jax.random.permutation(jax.random.fold_in(key, step), order),
+            lambda: order,
+        )
+
+    def select(self, data: Data, order: Array, step: Array) -> Data:
+        """Return the batch of ``step``, weighted so that its loss estimates that of all rows."""
+        least, n_larger = divmod(self.n_rows, self.per_epoch)
+        number = step % self.per_epoch
+        size = least + (number < n_larger)
+        slots = jnp.arange(least + (n_larger > 0))
+        index = order[number * least + jnp.minimum(number, n_larger) + jnp.minimum(slots, size - 1)]
+        batch: Data = jax.tree.map(lambda column: column[index], data)
+        scale = (slots < size).astype(data.y.dtype) * self.n_rows / size.astype(data.y.dtype)
+        return batch._replace(weight=batch.weight * scale)

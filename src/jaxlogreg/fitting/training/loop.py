@@ -1,0 +1,163 @@
+"""The training loop: one ``lax.scan`` over the gradient of the objective."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxlogreg.fitting.status import Status
+from jaxlogreg.fitting.training.batches import Batches
+from jaxlogreg.fitting.training.updates import Rule
+from jaxlogreg.model.arrays import Array, PyTree
+from jaxlogreg.model.data import Data
+from jaxlogreg.model.objective import objective
+from jaxlogreg.model.params import Params
+from jaxlogreg.model.penalty import Penalty, soft_threshold
+
+# The loss of a logistic model rarely overflows, however large the step: it bounces around far
+# above where it began. The margin is for the jitter of a run that began near the optimum.
+_DIVERGED_RATIO = 1.05
+
+
+class History(NamedTuple):
+    """What each step saw before it moved, along a leading axis of steps.
+
+    Steps that a tolerance skipped repeat the last entry.
+
+    Attributes:
+        loss: The objective; with minibatches, the batch's estimate of it.
+        grad_norm: The Euclidean norm of its gradient. With an L1 penalty it is that of the
+            smallest subgradient, which is 0 at the optimum.
+        params: The parameters, if ``keep_params`` was set.
+    """
+
+    loss: Array
+    grad_norm: Array
+    params: Params | None = None
+
+
+class Run(NamedTuple):
+    """The result of `train`, as a pytree.
+
+    Attributes:
+        params: The parameters after the last step.
+        status: How the run ended: a `Status`, or its number in traced code.
+        objective: The value of `loss` at ``params``, over all rows.
+        steps: The steps taken.
+        history: One entry for each step asked for.
+    """
+
+    params: Params
+    status: Array
+    objective: Array
+    steps: Array
+    history: History
+
+    @property
+    def converged(self) -> Array:
+        """Whether the run met its tolerance."""
+        return self.status == Status.CONVERGED
+
+
+class _Carry(NamedTuple):
+    params: Params
+    state: PyTree
+    order: Array | None
+    loss: Array
+    grad_norm: Array
+    steps: Array
+    done: Array
+
+
+def _gradient_norm(params: Params, gradient: Params, penalty: Penalty) -> Array:
+    coef = jnp.where(params.coef == 0, soft_threshold(gradient.coef, penalty.l1), gradient.coef)
+    squares = jnp.sum(coef**2) + jnp.sum(gradient.intercept**2)
+    return jnp.where(squares == 0, 0, jnp.sqrt(jnp.where(squares == 0, 1, squares)))
+
+
+class Loop(NamedTuple):
+    """Everything that stays fixed during a run."""
+
+    data: Data
+    penalty: Penalty
+    rule: Rule
+    batches: Batches
+    key: Array
+    tol: Array | None
+    fit_intercept: bool
+    keep_params: bool
+
+    def run(self, params: Params, n_steps: int) -> Run:
+        """Take ``n_steps`` steps from ``params``."""
+        whole = self._objective(self.data, params)
+        shuffled = self.batches.per_epoch > 1
+        unknown = jnp.full((), jnp.nan, params.coef.dtype)
+        start = _Carry(
+            params,
+            self.rule.init(params),
+            jnp.arange(self.batches.n_rows, dtype=jnp.int32) if shuffled else None,
+            unknown,
+            unknown,
+            jnp.zeros((), jnp.int32),
+            jnp.zeros((), bool),
+        )
+
+        def scan_step(before: _Carry, step: Array) -> tuple[_Carry, History]:
+            def advance() -> _Carry:
+                return self._step(before, step, params)
+
+            after = (
+                advance() if self.tol is None else lax.cond(before.done, lambda: before, advance)
+            )
+            kept = before.params if self.keep_params else None
+            return after, History(after.loss, after.grad_norm, kept)
+
+        # Recomputing a step for its derivative keeps `grad` from storing every step's logits.
+        end, history = lax.scan(
+            jax.checkpoint(scan_step, prevent_cse=False),
+            start,
+            jnp.arange(n_steps, dtype=jnp.int32),
+        )
+        final = whole(end.params)
+        initial = whole(params) if shuffled or n_steps == 0 else history.loss[0]
+        converged = end.done if self.tol is None else end.done | self._is_flat(whole, end.params)
+        status = jnp.select(
+            [~jnp.isfinite(initial), converged, ~(final <= _DIVERGED_RATIO * initial)],
+            [Status.INVALID_INPUT, Status.CONVERGED, Status.DIVERGED],
+            Status.MAX_STEPS,
+        )
+        return Run(end.params, status.astype(jnp.int32), final, end.steps, history)
+
+    def _objective(self, data: Data, start: Params) -> Callable[[Params], Array]:
+        return lambda params: objective(self._held(params, start), data, self.penalty)
+
+    def _held(self, params: Params, start: Params) -> Params:
+        return params if self.fit_intercept else params._replace(intercept=start.intercept)
+
+    def _is_flat(self, function: Callable[[Params], Array], params: Params) -> Array:
+        return _gradient_norm(params, jax.grad(function)(params), self.penalty) <= self.tol
+
+    def _step(self, carry: _Carry, step: Array, start: Params) -> _Carry:
+        batch, order = self.data, carry.order
+        if order is not None:
+            order = self.batches.reshuffle(order, self.key, step)
+            batch = self.batches.select(self.data, order, step)
+        slope = self.rule.slope(self._objective(batch, start), carry.params, carry.state)
+        grad_norm = _gradient_norm(carry.params, slope.gradient, self.penalty)
+        params, state = self.rule.update(carry.params, carry.state, slope)
+        params, done = self._held(params, start), carry.done
+        if self.tol is not None:
+            # One batch says little about the whole gradient, so that is checked once an epoch.
+            done = (
+                grad_norm <= self.tol
+                if order is None
+                else lax.cond(
+                    self.batches.starts_epoch(step),
+                    lambda: self._is_flat(self._objective(self.data, start), carry.params),
+                    lambda: carry.done,
+                )
+            )
+            params = jax.tree.map(lambda old, new: jnp.where(done, old, new), carry.params, params)
+        return _Carry(params, state, order, slope.value, grad_norm, carry.steps + ~done, done)

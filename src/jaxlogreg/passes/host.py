@@ -1,0 +1,106 @@
+"""Passes over NumPy arrays: compiled loops over cache-sized blocks, one loop to a core."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial, reduce
+
+import jax
+import numpy as np
+
+from jaxlogreg.model.arrays import Array, PyTree, float64_scope
+from jaxlogreg.model.data import Data
+from jaxlogreg.passes.host_memory import LentMatrix, lend, lend_contiguous, padded_copy, to_cpu
+from jaxlogreg.passes.rows import Kernel, Tally, tally_blocks
+
+LARGE_BYTES = 32 << 20
+"""A smaller X is copied into one of a few padded sizes, which share their compiled code."""
+
+_FLOAT64 = np.dtype(np.float64)
+_LEAST_BLOCKS_PER_THREAD = 8
+# Each thread keeps its own sums. Where those are large, XLA spreads one block over the cores.
+_MOST_THREADED_BLOCK_CELLS = 1 << 17
+
+
+class HostRows:
+    """Rows in NumPy arrays of any layout and real dtype. Kernels see them in float64."""
+
+    def __init__(self, data: Data, index: Array | None = None, weight: Array | None = None) -> None:
+        """Hold all of ``data``, or a copy of its rows at ``index`` with new weights."""
+        self._data = data
+        self._n_rows = len(data.y if index is None else index)
+        large = data.X.nbytes >= LARGE_BYTES
+        if large and index is None:
+            self._features = lend(data.X)
+            labels = data._replace(X=None)
+        else:
+            size = _bucket(self._n_rows)
+            dtype = data.X.dtype if large else _FLOAT64
+            self._features = lend_contiguous(padded_copy(data.X, index, size, dtype))
+            if index is None:
+                weight = np.ones(self._n_rows) if data.weight is None else data.weight
+            labels = jax.tree.map(
+                lambda column: padded_copy(column, index, size, _FLOAT64),
+                data._replace(X=None, weight=None),
+            )._replace(weight=padded_copy(weight, None, size, _FLOAT64))
+        self._labels = jax.tree.map(to_cpu, labels)
+
+    def tally(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> Tally:
+        """Apply ``kernel`` to every row, and answer in NumPy."""
+        block_rows = min(block_rows, len(self._labels.y))
+
+        def tally_part(start: int, stop: int) -> Tally:
+            with float64_scope():  # The scope belongs to one thread.
+                part = _compiled_pass(
+                    kernel, block_rows, arguments, self._features, self._labels, start, stop
+                )
+            tally: Tally = jax.tree.map(np.asarray, part)
+            return tally
+
+        n_blocks = -(-self._n_rows // block_rows)
+        n_threads = min(_n_cores(), n_blocks // _LEAST_BLOCKS_PER_THREAD)
+        if n_threads < 2 or block_rows * self._features.n_columns > _MOST_THREADED_BLOCK_CELLS:
+            return tally_part(0, self._n_rows)
+        cuts = [block_rows * (n_blocks * part // n_threads) for part in range(n_threads)]
+        return reduce(Tally.merge, _pool().map(tally_part, cuts, [*cuts[1:], self._n_rows]))
+
+    def features(self, index: Array) -> Array:
+        """Return a few rows of X in float64."""
+        return self._data.X[index].astype(np.float64)
+
+    def take(self, index: Array, weight: Array) -> "HostRows":
+        """Return a copy of the rows at ``index``, with new weights."""
+        return HostRows(self._data, index, weight)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _compiled_pass(
+    kernel: Kernel,
+    block_rows: int,
+    arguments: PyTree,
+    features: LentMatrix,
+    labels: Data,
+    start: Array,
+    stop: Array,
+) -> Tally:
+    def read_features(first: Array) -> Array:
+        return features.block(first, block_rows).astype(_FLOAT64)
+
+    return tally_blocks(kernel, arguments, read_features, labels, block_rows, start, stop)
+
+
+def _bucket(n_rows: int) -> int:
+    """Round up to 1,024 times a power of four. A pass skips the padding, so it costs no time."""
+    size = 1024
+    while size < n_rows:
+        size *= 4
+    return size
+
+
+@cache
+def _n_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_n_cores(), thread_name_prefix="jaxlogreg")

@@ -1,0 +1,92 @@
+"""Lend a NumPy matrix to JAX's CPU device without copying it.
+
+JAX shares a buffer only if it is contiguous and starts on a 64-byte boundary, which large NumPy
+arrays never do. So JAX gets the memory as one flat array that starts at the boundary before the
+matrix, and compiled code cuts blocks of rows out of it.
+"""
+
+from dataclasses import dataclass, field
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from jaxlogreg.model.arrays import Array
+from jaxlogreg.passes.rows import read_slice
+
+_ALIGNMENT = 64
+_COPY_CHUNK_BYTES = 1 << 20
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class LentMatrix:
+    """A matrix whose entry (i, j) is ``flat[origin + i * row_step + j * column_step]``."""
+
+    flat: Array
+    origin: Array
+    n_columns: int = field(metadata={"static": True})
+    row_step: int = field(metadata={"static": True})
+    column_step: int = field(metadata={"static": True})
+
+    def block(self, first: Array, n_rows: int) -> Array:
+        """Return ``n_rows`` rows, from row ``first`` on."""
+        corner = self.origin + first * self.row_step
+        if self.n_columns == 0 or (self.column_step == 1 and self.row_step == self.n_columns):
+            run = read_slice(self.flat, corner, n_rows * self.n_columns)
+            return run.reshape(n_rows, self.n_columns)
+        if self.column_step == 1:
+            return self._runs(corner + self.row_step * jnp.arange(n_rows), self.n_columns)
+        if self.row_step == 1:
+            return self._runs(corner + self.column_step * jnp.arange(self.n_columns), n_rows).T
+        rows, columns = jnp.ogrid[:n_rows, : self.n_columns]
+        return self.flat[corner + rows * self.row_step + columns * self.column_step]
+
+    def _runs(self, starts: Array, length: int) -> Array:
+        return jax.vmap(lambda start: read_slice(self.flat, start, length))(starts)
+
+
+def to_cpu(array: Array) -> Array:
+    """Return a NumPy array as a JAX array on the CPU, sharing its memory if JAX can."""
+    return jax.device_put(array, jax.local_devices(backend="cpu")[0], may_alias=True)
+
+
+def lend(X: Array) -> LentMatrix:
+    """Share ``X``, in any layout, with JAX."""
+    X = np.require(X, requirements="A")
+    steps = [stride // X.itemsize for stride in X.strides]
+    lowest = X[tuple(slice(None, None, -1 if step < 0 else 1) for step in steps)]
+    span = 1 + sum((size - 1) * abs(step) for size, step in zip(X.shape, steps, strict=True))
+    # The few elements before the matrix share its first cache line, so they are mapped memory.
+    lead = lowest.ctypes.data % _ALIGNMENT // X.itemsize
+    boundary = as_strided(lowest, (lead + 1,), (-X.itemsize,))[lead:]
+    flat = as_strided(boundary, (lead + span,), (X.itemsize,), writeable=False)
+    origin = lead + (X.ctypes.data - lowest.ctypes.data) // X.itemsize
+    return LentMatrix(to_cpu(flat), np.int64(origin), X.shape[1], *steps)
+
+
+def padded_copy(array: Array, index: Array | None, n_rows: int, dtype: np.dtype) -> Array:
+    """Copy all rows, or those at ``index``, into aligned memory that has ``n_rows`` rows.
+
+    The rest is zeros, which cost no memory until they are read.
+    """
+    shape = (n_rows, *array.shape[1:])
+    n_bytes = int(np.prod(shape)) * dtype.itemsize
+    memory = np.zeros(n_bytes + _ALIGNMENT, np.uint8)
+    copy = memory[-memory.ctypes.data % _ALIGNMENT :][:n_bytes].view(dtype).reshape(shape)
+    if index is None:
+        copy[: len(array)] = array
+        return copy
+    # Indexing makes a temporary array: keep it small.
+    chunk = max(1, _COPY_CHUNK_BYTES * n_rows // max(n_bytes, 1))
+    for first in range(0, len(index), chunk):
+        part = index[first : first + chunk]
+        copy[first : first + len(part)] = array[part]
+    return copy
+
+
+def lend_contiguous(X: Array) -> LentMatrix:
+    """Share the result of `padded_copy` with JAX."""
+    flat = X.reshape(-1) if X.size else np.zeros(1)
+    return LentMatrix(to_cpu(flat), np.int64(0), X.shape[1], X.shape[1], 1)

@@ -1,0 +1,88 @@
+"""What a solver may ask of its rows, and the loop over blocks that every kind of pass shares."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol, TypeAlias
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxlogreg.model.arrays import Array, PyTree
+from jaxlogreg.model.data import Data
+
+
+class Tally(NamedTuple):
+    """What a pass collects: a pytree that is summed over blocks, and one maximum (at least 0)."""
+
+    sums: PyTree
+    peak: Array = 0.0
+
+    def merge(self, other: "Tally") -> "Tally":
+        """Combine the tallies of two sets of rows."""
+        sums = jax.tree.map(lambda first, second: first + second, self.sums, other.sums)
+        return Tally(sums, self.peak.__array_namespace__().maximum(self.peak, other.peak))
+
+
+Kernel: TypeAlias = Callable[[Data, PyTree], Tally]
+"""A pure function of one block and some arguments. Rows of weight 0 must count for nothing."""
+
+
+class Rows(Protocol):
+    """Rows that can be summed over and sampled."""
+
+    def tally(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> Tally:
+        """Apply ``kernel`` to every row, in blocks of about ``block_rows`` on a CPU."""
+
+    def features(self, index: Array) -> Array:
+        """Return a few rows of X, in the working precision."""
+
+    def take(self, index: Array, weight: Array) -> "Rows":
+        """Return the rows at ``index``, with new weights."""
+
+
+def tally_blocks(
+    kernel: Kernel,
+    arguments: PyTree,
+    read_features: Callable[[Array], Array],
+    labels: Data,
+    block_rows: int,
+    start: Array,
+    stop: Array,
+) -> Tally:
+    """Apply ``kernel`` to rows ``start`` to ``stop``, one block at a time, in a compiled loop.
+
+    Args:
+        kernel: The function of a block.
+        arguments: Its second argument.
+        read_features: Gives ``block_rows`` rows of X, in the working precision, from a row number.
+        labels: Labels, weights and offsets of all rows; its ``X`` is None.
+        block_rows: Rows in a block; at most the number of all rows.
+        start: The first row.
+        stop: One past the last row.
+    """
+
+    def tally_block(block_number: Array) -> Tally:
+        wanted = start + block_number * block_rows
+        first = jnp.minimum(wanted, len(labels.y) - block_rows)  # The last block overlaps.
+        X = read_features(first)
+        _, y, weight, offset = jax.tree.map(
+            lambda column: read_slice(column, first, block_rows).astype(X.dtype), labels
+        )
+        row = first + jnp.arange(block_rows)
+        weight = jnp.where((row >= wanted) & (row < stop), 1 if weight is None else weight, 0)
+        sums, peak = kernel(Data(X, y, weight.astype(X.dtype), offset), arguments)
+        return Tally(sums, jnp.asarray(peak, X.dtype))
+
+    traced_once = jax.jit(tally_block, inline=True)
+    n_blocks = jnp.asarray((stop - start + block_rows - 1) // block_rows)
+    shapes = traced_once.eval_shape(n_blocks)
+    nothing = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
+    total: Tally = lax.fori_loop(
+        0, n_blocks, lambda number, total: total.merge(traced_once(number)), nothing
+    )
+    return total
+
+
+def read_slice(array: Array, first: Array, size: int) -> Array:
+    """Return ``array[first : first + size]`` for a traced ``first``."""
+    return lax.dynamic_slice_in_dim(array, first, size, allow_negative_indices=False)
