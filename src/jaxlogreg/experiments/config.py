@@ -1,0 +1,135 @@
+"""Read a TOML config, with overrides, into the settings of each of its runs."""
+
+import itertools
+import math
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from jaxlogreg.errors import UserError, suggest
+from jaxlogreg.experiments.settings import KEYS, Settings, flatten, nest
+from jaxlogreg.files.bundled import bundled_configs, bundled_data
+from jaxlogreg.files.text import find_encoding, open_text
+
+MOST_RUNS = 100_000
+ENVIRONMENT = "environment"
+"""The table in which a resolved config records its versions. Reading ignores it."""
+
+
+class Config(NamedTuple):
+    """An experiment: its name, its runs, and the values of each key that varies among them."""
+
+    name: str
+    runs: list[Settings]
+    sweep: dict[str, list[Any]]
+
+
+def load_config(name_or_path: str, overrides: Sequence[str] = ()) -> Config:
+    """Read a config. Each override is ``key=value``, and takes its key out of the sweep."""
+    path = _locate(name_or_path, Path(), bundled_configs(), "config")
+    try:
+        with open_text(path, find_encoding(path)) as stream:
+            document = tomllib.loads(stream.read())
+        document.pop(ENVIRONMENT, None)
+        sweep = _read_sweep(document.pop("sweep", {}))
+        fixed = _with_known_keys(flatten(document))
+        for table in (fixed, sweep):
+            if "data.source" in table:
+                table["data.source"] = _locate_sources(table["data.source"], path.parent)
+    except (tomllib.TOMLDecodeError, UserError) as error:
+        raise UserError(f"{path}: {error}") from None
+    for key, value in map(_read_override, overrides):
+        sweep.pop(key, None)
+        fixed[key] = _locate_sources(value, Path()) if key == "data.source" else value
+    n_runs = math.prod(map(len, sweep.values()))
+    if n_runs > MOST_RUNS:
+        raise UserError(f"{path}: the sweep has {n_runs:,} runs; the limit is {MOST_RUNS:,}")
+    runs = [
+        _validate(fixed | dict(zip(sweep, values, strict=True)), path)
+        for values in itertools.product(*sweep.values())
+    ]
+    return Config(path.stem, runs, sweep)
+
+
+def _locate(name: str, folder: Path, bundled: dict[str, Path], what: str) -> Path:
+    """Find a file, or else a bundled name."""
+    path = folder / Path(name).expanduser()
+    if path.is_file():
+        return path
+    if name in bundled:
+        return bundled[name]
+    beside = path.parent.glob(f"*{path.suffix}") if path.suffix else ()
+    choices = [str(Path(name).with_name(each.name)) for each in sorted(beside)]
+    raise UserError(
+        f"there is no file {str(path)!r} and no bundled {what} of that name; "
+        + suggest(name, [*choices, *bundled])
+    )
+
+
+def _locate_sources(value: Any, folder: Path) -> Any:
+    """Make each path absolute, so that the settings mean the same from any folder."""
+    if isinstance(value, list):
+        return [_locate_sources(each, folder) for each in value]
+    if not isinstance(value, str) or value in bundled_data():
+        return value
+    return str(_locate(value, folder, bundled_data(), "data set").resolve())
+
+
+def _with_known_keys(table: dict[str, Any]) -> dict[str, Any]:
+    for key in table:
+        if key not in KEYS:
+            section, _, name = key.rpartition(".")
+            misplaced = [known for known in KEYS if known.rpartition(".")[2] == name]
+            if misplaced:
+                hint = f"did you mean {misplaced[0]!r}?"
+            elif section.partition(".")[0] not in {known.partition(".")[0] for known in KEYS}:
+                hint = suggest(key, [*KEYS, *(f"sweep.{known}" for known in KEYS)])
+            else:
+                names = [known.partition(".")[2] for known in KEYS if known.startswith(section)]
+                hint = suggest(name, names or KEYS)
+            raise UserError(f"there is no setting {key!r}; {hint}")
+    return table
+
+
+def _read_sweep(table: Any) -> dict[str, list[Any]]:
+    if not isinstance(table, dict):
+        raise UserError("sweep must be a table, written [sweep]")
+    sweep = _with_known_keys(flatten(table))
+    for key, values in sweep.items():
+        if not isinstance(values, list) or not values:
+            raise UserError(f"sweep: {key} must be a list of one or more values, not {values!r}")
+    return sweep
+
+
+def _read_override(text: str) -> tuple[str, Any]:
+    key, equals, written = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise UserError(f"--set needs KEY=VALUE, as in model.alpha=0.1, not {text!r}")
+    _with_known_keys({key: written})
+    if key in ("data.source", "data.label", "data.encoding") and written[:1] not in "\"'":
+        return key, written
+    try:
+        return key, tomllib.loads(f"value = {written}")["value"]
+    except tomllib.TOMLDecodeError:  # A shell has eaten the quotes, as in train.method=adam.
+        return key, written
+
+
+def _validate(flat: dict[str, Any], path: Path) -> Settings:
+    try:
+        settings = Settings.model_validate({"data": {}} | nest(flat))
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        key = ".".join(map(str, error["loc"][:2]))
+        if error["type"] == "missing":
+            message = f"{key} is required"
+        elif error["type"] == "value_error":
+            message = f"{key}{': ' if key else ''}{error['ctx']['error']}"
+        else:
+            message = f"{error['msg'].replace('Input', key, 1)}, not {error['input']!r}"
+        raise UserError(f"{path}: {message}") from None
+    if settings.data.label is None and settings.data.source not in bundled_data():
+        raise UserError(f"{path}: data.label is required, to name the column to predict")
+    return settings

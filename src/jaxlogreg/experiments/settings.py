@@ -1,0 +1,129 @@
+"""The typed settings of one run, with their defaults. `docs/configs.md` describes each."""
+
+import codecs
+import inspect
+from functools import cache
+from typing import Annotated, Any, Literal, Self
+
+import optax
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from jaxlogreg.errors import suggest
+
+MOST_STEPS = 10_000_000
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+class DataSettings(_Section):
+    """Which rows to use."""
+
+    source: str
+    label: str | None = None
+    test_fraction: Annotated[float, Field(ge=0, lt=1)] = 0.25
+    drop: list[str] = []
+    categorical: list[str] = []
+    encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            "".encode(codecs.lookup(name).name)
+        except LookupError:
+            raise ValueError(f"{name!r} is not an encoding; try 'utf-8' or 'cp1252'") from None
+        return name
+
+
+class FeatureSettings(_Section):
+    """How columns become features."""
+
+    standardize: bool = True
+    degree: Literal[1] = 1
+
+
+class ModelSettings(_Section):
+    """The objective."""
+
+    kind: Literal["logistic"] = "logistic"
+    alpha: Annotated[float, Field(ge=0)] = 1.0
+    l1_ratio: Annotated[float, Field(ge=0, le=1)] = 0.0
+
+
+@cache
+def optax_optimizers() -> dict[str, Any]:
+    """Return optax's optimizers by name: the functions that need a learning rate and no more."""
+    found = {}
+    for name, function in vars(optax).items():
+        if inspect.isfunction(function) and not name.startswith(("_", "scale_")):
+            parameters = list(inspect.signature(function).parameters.values())
+            optional = all(each.default is not each.empty for each in parameters[1:])
+            if parameters and parameters[0].name == "learning_rate" and optional:
+                found[name] = function
+    return found
+
+
+class TrainSettings(_Section):
+    """How to minimise the objective. ``solve`` uses none of the other settings."""
+
+    method: str = "solve"
+    steps: Annotated[int, Field(ge=1, le=MOST_STEPS)] = 500
+    learning_rate: Annotated[float, Field(gt=0)] | None = None
+    batch_size: Annotated[int, Field(ge=1)] | None = None
+    tol: Annotated[float, Field(ge=0)] | None = None
+
+    @field_validator("method")
+    @classmethod
+    def _known_method(cls, name: str) -> str:
+        methods = ["solve", "gd", *optax_optimizers()]
+        if name not in methods:
+            raise ValueError(f"there is no method {name!r}; {suggest(name, methods)}")
+        return name
+
+
+class Settings(_Section):
+    """Everything that determines one run."""
+
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    check_gradients: bool = False
+    data: DataSettings
+    features: FeatureSettings = FeatureSettings()
+    model: ModelSettings = ModelSettings()
+    train: TrainSettings = TrainSettings()
+
+    @model_validator(mode="after")
+    def _method_suits_penalty(self) -> Self:
+        if self.train.method == "solve" and self.model.alpha * self.model.l1_ratio > 0:
+            raise ValueError('model.l1_ratio above 0 needs train.method = "gd" or an optimizer')
+        return self
+
+    def flat(self) -> dict[str, Any]:
+        """Return the values by dotted key, as ``[sweep]`` and ``--set`` name them."""
+        return flatten(self.model_dump())
+
+
+def flatten(tables: dict[str, Any]) -> dict[str, Any]:
+    """Turn nested tables into one whose keys are dotted."""
+    flat: dict[str, Any] = {}
+    for key, value in tables.items():
+        if isinstance(value, dict):
+            flat |= {f"{key}.{inner}": item for inner, item in flatten(value).items()}
+        else:
+            flat[key] = value
+    return flat
+
+
+def nest(flat: dict[str, Any]) -> dict[str, Any]:
+    """Undo `flatten`, for valid keys."""
+    tables: dict[str, Any] = {}
+    for key, value in flat.items():
+        section, _, name = key.rpartition(".")
+        (tables.setdefault(section, {}) if section else tables)[name] = value
+    return tables
+
+
+KEYS = list(Settings(data=DataSettings(source="")).flat())
+"""Every dotted key."""

@@ -1,0 +1,1 @@
+"""Files: users' tables, the bundled data and configs, and safe writing."""

@@ -1,0 +1,18 @@
+"""The data sets and configs that come with the package."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def bundled_data() -> dict[str, Path]:
+    """Return the data sets by name. Each is a CSV whose last column is the label."""
+    return {path.stem: path for path in sorted((_PACKAGE / "files" / "data").glob("*.csv"))}
+
+
+def bundled_configs() -> dict[str, Path]:
+    """Return the configs by name: from the wheel or, in a checkout, from its top folder."""
+    folder = _PACKAGE / "configs"
+    if not folder.is_dir():
+        folder = _PACKAGE.parents[1] / "configs"
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}

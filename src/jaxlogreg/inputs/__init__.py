@@ -1,0 +1,1 @@
+"""Between users' data and the core: columns become a matrix, and a status becomes advice."""

@@ -1,0 +1,29 @@
+import jax
+import pytest
+
+
+@pytest.fixture
+def x64():
+    """Trace in float64. Tests without it run as users do, with JAX's default of float32."""
+    with jax.enable_x64(True):
+        yield
+
+
+@pytest.fixture
+def compilations():
+    """A list that grows by one whenever XLA compiles."""
+    seen = []
+
+    def listen(event, _duration, **_details):
+        if event.endswith("backend_compile_duration"):
+            seen.append(event)
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    yield seen
+    jax.monitoring.unregister_event_duration_listener(listen)
+
+
+@pytest.fixture(autouse=True)
+def _no_silent_broadcasting():
+    with jax.numpy_rank_promotion("raise"):
+        yield

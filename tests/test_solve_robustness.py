@@ -1,0 +1,155 @@
+"""`solve` on seeded awkward problems, against a plain Newton solver, through every stage."""
+
+import jax
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from support.cases import synthetic
+from support.oracle import assert_optimal, probabilities
+
+import jaxlogreg as jlr
+from jaxlogreg.fitting.solver.curvature.dense import Dense
+from jaxlogreg.fitting.solver.curvature.kronecker import Kronecker
+from jaxlogreg.fitting.solver.curvature.wide import Diagonal
+from jaxlogreg.fitting.solver.plan import choose_plan
+
+# Rows, features and classes; and the first curvature tried, and whether it is from a sample.
+SHAPES = {
+    "small": ((300, 4, 2), (Dense, False)),
+    "small classes": ((400, 4, 4), (Dense, False)),
+    "tall": ((40_000, 4, 2), (Dense, True)),
+    "tall classes": ((40_000, 4, 3), (Dense, True)),
+    "many classes": ((3000, 40, 10), (Kronecker, False)),
+    "wide": ((120, 3000, 2), (Diagonal, False)),
+}
+
+
+def awkward(seed, n_rows, n_features, n_classes):
+    """Distort an ordinary problem in a random choice of ways."""
+    X, y = synthetic(seed, n_rows, n_features, n_classes)
+    rng = np.random.default_rng(seed)
+    chosen = iter(rng.uniform(size=10) < 0.35)
+    weight, offset = np.ones(n_rows), np.zeros((n_rows, n_classes))
+    if next(chosen):
+        X = X * 0.01 + X[:, :1]
+    if next(chosen):
+        X[:, 1] = np.exp(2 * X[:, 1])
+    if next(chosen):
+        X[:, 2] = np.isin(np.arange(n_rows), rng.choice(n_rows, 4))
+    if next(chosen):
+        X[rng.integers(n_rows), 3] = 10 ** rng.uniform(2, 4)
+    if next(chosen):
+        X = (X + rng.uniform(0, 1000, n_features)) * 10 ** rng.uniform(-2, 1, n_features)
+    if next(chosen):
+        y[(y == 1) & (np.cumsum(y == 1) > 12)] = 0
+    if next(chosen):
+        weight = 10 ** rng.uniform(-2, 2, n_rows) * (rng.uniform(size=n_rows) < 0.8)
+    if next(chosen):
+        offset = rng.normal(size=offset.shape) + rng.normal(0, 3, n_classes)
+    order = np.argsort(y) if next(chosen) else np.arange(n_rows)
+    offset = offset[order, 0] if n_classes == 2 else offset[order]
+    settings = {"n_classes": n_classes, "alpha": 10 ** rng.uniform(-2, 1)}
+    return X[order], y[order], settings | {"sample_weight": weight[order], "offset": offset}
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_awkward_problems(name):
+    shape, first_stage = SHAPES[name]
+    assert choose_plan(shape[:2], shape[2], largest_dense=8192).stages[0][:2] == first_stage
+    for seed in range(40 if name.startswith("small") else 8):
+        X, y, settings = awkward(seed, *shape)
+        assert_optimal(jlr.solve(X, y, **settings), X, y, **settings)
+
+
+@pytest.mark.usefixtures("x64")
+@pytest.mark.parametrize("name", SHAPES)
+def test_awkward_problems_under_jit_and_vmap(name):
+    problems = [awkward(seed, *SHAPES[name][0]) for seed in (100, 101)]
+    X, y, settings = jax.tree.map(lambda *leaves: np.stack(leaves), *problems)
+    n_classes = int(settings.pop("n_classes")[0])
+    fits = jax.jit(jax.vmap(lambda X, y, rest: jlr.solve(X, y, n_classes, **rest)))(X, y, settings)
+    for number, (X, y, settings) in enumerate(problems):
+        assert_optimal(jax.tree.map(lambda leaf, i=number: leaf[i], fits), X, y, **settings)
+
+
+@pytest.mark.parametrize("shape", [(200, 20_000, 2), (90, 9000, 3)])
+def test_tens_of_thousands_of_correlated_columns(shape):
+    X, y = synthetic(0, *shape)
+    rng = np.random.default_rng(0)
+    X = (X + X[:, :10] @ rng.normal(size=(10, shape[1])) + 5) * 10 ** rng.uniform(-2, 2, shape[1])
+    assert_optimal(jlr.solve(X, y, shape[2], alpha=1.0), X, y, n_classes=shape[2], alpha=1.0)
+    assert jlr.solve(X, y, shape[2]).status == jlr.Status.SEPARATED
+
+
+@pytest.mark.parametrize("name", [name for name in SHAPES if name != "wide"])
+@pytest.mark.parametrize("hidden_in", ["one column", "the baseline level"])
+@pytest.mark.parametrize("start", [None, 40.0, 2000.0])
+def test_separation_of_a_few_rows_is_never_called_converged(name, hidden_in, start):
+    n_rows, n_features, n_classes = SHAPES[name][0]
+    X, y = synthetic(1, n_rows, n_features, n_classes)
+    rare = np.isin(np.arange(n_rows), np.flatnonzero(y == 1)[:5])
+    if hidden_in == "one column":
+        X[:, 0], columns, direction = rare, [0], (1, 0)
+    else:
+        X[:, :2] = np.c_[X[:, 0] > 0, X[:, 0] <= 0] * ~rare[:, None]
+        columns, direction = [0, 1], (-1, 1)
+    init = None
+    if start is not None:  # The best fit of the other rows, far along the separating direction.
+        coef, intercept = (np.array(leaf) for leaf in jlr.solve(X, y, n_classes, alpha=1e-8).params)
+        np.atleast_2d(coef)[min(n_classes - 2, 1), columns] += start * direction[0]
+        np.atleast_1d(intercept)[min(n_classes - 2, 1)] += start * direction[1]
+        init = jlr.Params(coef, intercept)
+    assert jlr.solve(X, y, n_classes, init=init).status == jlr.Status.SEPARATED
+
+
+@pytest.mark.parametrize("n_rows", [300, 40_000])
+@pytest.mark.parametrize("size", [1e4, 1e8, 1e12])
+def test_an_outlier_that_agrees_with_the_trend_changes_nothing(n_rows, size):
+    X, y = synthetic(2, n_rows, 4)
+    clean = jlr.solve(X[1:], y[1:])
+    X[0, 0], y[0] = size, clean.params.coef[0] > 0
+    fit = jlr.solve(X, y)
+    assert fit.converged
+    assert_allclose(fit.params.coef, clean.params.coef, atol=1e-6)
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e-12, 1e12, 1e200])
+def test_an_unpenalised_fit_does_not_depend_on_units(unit):
+    X, y = synthetic(3, 300, 4)
+    fit = jlr.solve(X * [unit, 1, 1 / unit, 1], y)
+    assert fit.converged
+    assert_allclose(
+        fit.params.coef * [unit, 1, 1 / unit, 1], jlr.solve(X, y).params.coef, rtol=1e-6
+    )
+
+
+def test_a_raw_polynomial_fits_as_an_orthogonal_one_does():
+    t, y = synthetic(4, 2000, 1)
+    raw = (50 + 5 * t) ** np.arange(1, 7)
+    fit, expected = jlr.solve(raw, y), jlr.solve(t ** np.arange(1, 7), y)
+    assert fit.converged
+    found = probabilities(*fit.params, raw)
+    assert_allclose(found, probabilities(*expected.params, t ** np.arange(1, 7)), atol=1e-6)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_no_intercept(n_classes):
+    X, y = synthetic(5, 300, 4, n_classes)
+    fit = jlr.solve(X + 3, y, n_classes, fit_intercept=False)
+    assert np.all(fit.params.intercept == 0)
+    assert_optimal(fit, X + 3, y, n_classes=n_classes, fit_intercept=False)
+
+
+def test_a_fit_that_is_cut_short_says_so():
+    X, y = synthetic(6, 300, 4)
+    fit, optimum = jlr.solve(X, y, max_steps=1), jlr.solve(X, y)
+    assert (fit.status, fit.steps, fit.converged) == (jlr.Status.MAX_STEPS, 1, False)
+    assert_allclose(fit.gap, fit.objective - optimum.objective, rtol=0.5)
+
+
+@pytest.mark.parametrize(("shape", "most"), [((200_000, 20, 2), 8), ((30_000, 50, 10), 45)])
+def test_a_large_fit_takes_few_passes_and_a_loose_tolerance_fewer(shape, most):
+    X, y = synthetic(7, *shape)
+    fit, loose = (jlr.solve(X, y, shape[2], alpha=1.0, tol=tol) for tol in (None, 1e-2))
+    assert loose.steps < fit.steps <= most
+    assert_allclose(probabilities(*loose.params, X), probabilities(*fit.params, X), atol=1e-2)
