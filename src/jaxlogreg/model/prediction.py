@@ -9,15 +9,18 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from jaxlogreg.model.arrays import Array, call_like, float_dtype, is_traced, matmul
+from jaxlogreg.model.cross_entropy import rows_go_last
 from jaxlogreg.model.data import check_number, check_offset, check_params, require_finite
 from jaxlogreg.model.params import Params
 
 
 def linear_scores(params: Params, X: Array, offset: Array | None = None) -> Array:
     """Compute ``X @ coef.T + intercept + offset`` on arguments that are already checked."""
-    scores = matmul(X, params.coef.T) + jnp.broadcast_to(
-        params.intercept, X.shape[:-1] + params.intercept.shape
-    )
+    if params.coef.ndim == X.ndim == 2 and rows_go_last(len(X) * len(params.coef)):
+        scores = (matmul(params.coef, X.T) + params.intercept[:, None]).T
+    else:
+        scores = matmul(X, params.coef.T)
+        scores += jnp.broadcast_to(params.intercept, scores.shape)
     return scores if offset is None else scores + offset
 
 

@@ -36,6 +36,9 @@ class DeviceRows:
             n_rows,
         )
 
+    def anticipate(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> None:
+        """Do nothing: the whole program is compiled at once."""
+
     def features(self, index: Array) -> Array:
         """Return a few rows of X."""
         return self.data.X[index]

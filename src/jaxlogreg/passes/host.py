@@ -46,22 +46,27 @@ class HostRows:
 
     def tally(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> Tally:
         """Apply ``kernel`` to every row, and answer in NumPy."""
-        block_rows = min(block_rows, len(self._labels.y))
-
-        def tally_part(start: int, stop: int) -> Tally:
-            with float64_scope():  # The scope belongs to one thread.
-                part = _compiled_pass(
-                    kernel, block_rows, arguments, self._features, self._labels, start, stop
-                )
-            tally: Tally = jax.tree.map(np.asarray, part)
-            return tally
-
+        tally_part = partial(self._tally_part, kernel, arguments, block_rows)
         n_blocks = -(-self._n_rows // block_rows)
         n_threads = min(_n_cores(), n_blocks // _LEAST_BLOCKS_PER_THREAD)
         if n_threads < 2 or block_rows * self._features.n_columns > _MOST_THREADED_BLOCK_CELLS:
             return tally_part(0, self._n_rows)
         cuts = [block_rows * (n_blocks * part // n_threads) for part in range(n_threads)]
         return reduce(Tally.merge, _pool().map(tally_part, cuts, [*cuts[1:], self._n_rows]))
+
+    def anticipate(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> None:
+        """Compile on another core meanwhile, by making a pass over no rows there."""
+        _pool().submit(self._tally_part, kernel, arguments, block_rows, 0, 0)
+
+    def _tally_part(
+        self, kernel: Kernel, arguments: PyTree, block_rows: int, start: int, stop: int
+    ) -> Tally:
+        block_rows = min(block_rows, len(self._labels.y))
+        with float64_scope():  # The scope belongs to one thread.
+            part = _compiled_pass(
+                kernel, block_rows, arguments, self._features, self._labels, start, stop
+            )
+        return jax.tree.map(np.asarray, part)
 
     def features(self, index: Array) -> Array:
         """Return a few rows of X in float64."""

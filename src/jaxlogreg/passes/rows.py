@@ -33,6 +33,9 @@ class Rows(Protocol):
     def tally(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> Tally:
         """Apply ``kernel`` to every row, in blocks of about ``block_rows`` on a CPU."""
 
+    def anticipate(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> None:
+        """Hint that a `tally` like this one will follow."""
+
     def features(self, index: Array) -> Array:
         """Return a few rows of X, in the working precision."""
 

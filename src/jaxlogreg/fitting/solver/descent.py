@@ -23,10 +23,10 @@ from jaxlogreg.model.arrays import Array
 
 
 class Outcome(NamedTuple):
-    """Where a stage ended. ``direction`` is the step that it would have tried next."""
+    """Where a stage ended. ``last_step`` is one more that is safe to take untried, or zeros."""
 
     point: Point
-    direction: Array
+    last_step: Array
     decrement: Array
     steps: Array
     status: Array
@@ -55,14 +55,14 @@ class Descent:
     stage: Stage
     goal: Goal
 
-    def run(self, point: Point, steps_before: Array) -> Outcome:
-        """Step from ``point`` until the stage ends."""
-        xp = namespace(point.value)
+    def run(self, state: State, steps_before: Array = 0) -> Outcome:
+        """Step from ``state`` until the stage ends."""
+        xp = namespace(state.decrement)
         budget = self.goal.max_steps - steps_before
         state = repeat(
             lambda state: (state.status == RUNNING) & (state.steps < budget),
             self.step,
-            self.init(point),
+            state,
         )
         status = xp.where(state.status == RUNNING, np.int32(Status.MAX_STEPS), state.status)
         status = when(
@@ -70,16 +70,23 @@ class Descent:
             lambda status: self._rule_out_separation(state, status),
             status,
         )
-        return Outcome(
-            state.point, state.direction, state.decrement, steps_before + state.steps, status
-        )
+        # After a calm step the next is smaller still, and gains digits for free.
+        is_safe = (status == Status.CONVERGED) & (state.progress.calm > 0)
+        last_step = xp.where(is_safe, state.direction, 0)
+        return Outcome(state.point, last_step, state.decrement, steps_before + state.steps, status)
 
-    def init(self, point: Point) -> State:
-        """Return the state at ``point``, aimed at its first trial."""
+    def init(self, start: Point | Array) -> State:
+        """Return the state at a point, or at ``theta``, aimed at its first trial."""
+        if isinstance(start, Point):
+            curvature, point = self.stage.curvature.measure(self.source, start.theta), start
+        else:  # In this order a first call compiles its two passes side by side.
+            self.problem.anticipate(start)
+            curvature = self.stage.curvature.measure(self.source, start)
+            point = self.problem.point_at(start)
         xp = namespace(point.value)
         state = State(
             point,
-            self.stage.curvature.measure(self.source, point.theta),
+            curvature,
             self._empty_memory(point.theta),
             Progress.start(point.value),
             direction=point.gradient,
@@ -88,7 +95,11 @@ class Descent:
             steps=xp.asarray(0, np.int32),
             status=xp.asarray(RUNNING, np.int32),
         )
-        return self._judge(self._aim(state))
+        state = self._judge(self._aim(state))
+        is_finite = xp.isfinite(point.value + point.gradient.sum())
+        return state._replace(
+            status=xp.where(is_finite, state.status, np.int32(Status.INVALID_INPUT))
+        )
 
     def step(self, state: State) -> State:
         """Make one trial."""

@@ -26,8 +26,8 @@ def _unpack(theta: Array, frame: Frame) -> Params:
 
 
 def _margins(scores: Array) -> Array:
-    """Remove the shift, common to all classes, that a softmax ignores."""
-    return scores if scores.ndim == 1 else scores - jnp.max(scores, axis=1, keepdims=True)
+    """Remove the common shift that a softmax ignores. Rows become the last axis."""
+    return scores if scores.ndim == 1 else scores.T - jnp.max(scores.T, axis=0, keepdims=True)
 
 
 def loss_and_gradient(block: Data, arguments: tuple[Frame, Array, Array]) -> Tally:
@@ -42,7 +42,7 @@ def loss_and_gradient(block: Data, arguments: tuple[Frame, Array, Array]) -> Tal
     after = linear_scores(params, block.X, block.offset)
     before = _margins(after - linear_scores(_unpack(step, frame), block.X))
     move = jnp.abs(_margins(after) - before) / (1 + jnp.abs(before))
-    return Tally(sums, jnp.max(jnp.where(block.weight != 0, move.T, 0)))
+    return Tally(sums, jnp.max(jnp.where(jnp.broadcast_to(block.weight != 0, move.shape), move, 0)))
 
 
 def _row_hessians(block: Data, frame: Frame, theta: Array) -> tuple[Array, Array]:
@@ -69,12 +69,17 @@ def hessian_blocks(block: Data, arguments: tuple[Frame, Array]) -> Tally:
     return Tally(_grams(design, hessians[:, *np.triu_indices(hessians.shape[1])]))
 
 
-def hessian_factors(block: Data, arguments: tuple[Frame, Array]) -> Tally:
-    """Sum the Hessian over features, over classes, and its diagonal."""
-    design, hessians = _row_hessians(block, *arguments)
+def hessian_factors(block: Data, arguments: tuple[Frame, Array, Array]) -> Tally:
+    """Sum the Hessian over features, over classes, its diagonal, and its blocks along ``axes``."""
+    frame, theta, axes = arguments
+    design, hessians = _row_hessians(block, frame, theta)
     variances = jnp.diagonal(hessians, axis1=1, axis2=2)
     features = _grams(design, variances.sum(axis=1, keepdims=True))[0]
-    return Tally((hessians.sum(axis=0), features, matmul(variances.T, design**2)))
+    flat = hessians.reshape(len(design), -1)
+    along = matmul(design, axes.T)
+    products = (along[:, :, None] * along[:, None, :]).reshape(len(design), -1)
+    diagonal = matmul(variances.T, design**2)
+    return Tally((hessians.sum(axis=0), features, diagonal, matmul(flat.T, products)))
 
 
 def hessian_moments(block: Data, arguments: tuple[Frame, Array]) -> Tally:

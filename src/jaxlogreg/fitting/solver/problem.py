@@ -6,8 +6,8 @@ from typing import NamedTuple
 from jaxlogreg.fitting.solver import kernels
 from jaxlogreg.fitting.solver.control import namespace
 from jaxlogreg.fitting.solver.frame import Frame, pack
-from jaxlogreg.model.arrays import Array
-from jaxlogreg.passes.rows import Rows
+from jaxlogreg.model.arrays import Array, PyTree
+from jaxlogreg.passes.rows import Kernel, Rows
 
 _CELLS_IN_CACHE = 32_768
 
@@ -41,15 +41,20 @@ class Problem:
     def evaluate(self, theta: Array, step: Array) -> tuple[Point, Array]:
         """Make one pass at ``theta``. Also return the move of ``step``, which led there."""
         xp = namespace(theta)
-        block_rows = min(512, max(8, _CELLS_IN_CACHE // theta.shape[-1] // 8 * 8))
-        if theta.ndim == 2:  # A matrix product needs enough rows to pay for reading theta.
-            block_rows = max(block_rows, 64)
-        (value, gradient), move = self.rows.tally(
-            kernels.loss_and_gradient, (self.frame, theta, step), block_rows
-        )
+        (value, gradient), move = self.rows.tally(*self._pass(theta, step))
         shrinkage = xp.broadcast_to(self.ridge, theta.shape) * theta
         gradient = pack(gradient._replace(intercept=gradient.intercept * self.frame.constant))
         return Point(theta, value + xp.sum(shrinkage * theta) / 2, gradient + shrinkage), move
+
+    def anticipate(self, theta: Array) -> None:
+        """Hint that `evaluate` will be called."""
+        self.rows.anticipate(*self._pass(theta, theta))
+
+    def _pass(self, theta: Array, step: Array) -> tuple[Kernel, PyTree, int]:
+        block_rows = min(512, max(8, _CELLS_IN_CACHE // theta.shape[-1] // 8 * 8))
+        if theta.ndim == 2:  # A matrix product needs enough rows to pay for reading theta.
+            block_rows = min(max(block_rows, 64), 128)
+        return kernels.loss_and_gradient, (self.frame, theta, step), block_rows
 
     def point_at(self, theta: Array) -> Point:
         """Make one pass at ``theta``."""

@@ -24,6 +24,7 @@ HAND_OVER = -2
 _FRESH_DRIFT = 0.05
 _TRUSTED_DRIFT = 1.0
 _TAIL = 1e-4
+_NEAR_FACTOR = 30
 _PATIENCE = 100
 
 
@@ -32,6 +33,7 @@ class Goal(NamedTuple):
 
     Attributes:
         tol: The error allowed in a probability.
+        final_decrement: The decrement that guarantees it.
         calm_move: The largest move that a step may make near the end.
         least_weight: The smallest positive weight.
         unpenalised: Whether the optimum may fail to exist.
@@ -40,6 +42,7 @@ class Goal(NamedTuple):
     """
 
     tol: Array
+    final_decrement: Array
     calm_move: Array
     least_weight: Array
     unpenalised: Array
@@ -48,11 +51,7 @@ class Goal(NamedTuple):
 
     def decrement(self, stage: Stage) -> Array:
         """Return the decrement to reach. A diagonal can understate it badly."""
-        return (
-            self.tol**2
-            * self.least_weight
-            * (1e-4 if stage.curvature in (Diagonal, LowRank) else 1)
-        )
+        return self.final_decrement * (1e-4 if stage.curvature in (Diagonal, LowRank) else 1)
 
 
 class Step(NamedTuple):
@@ -84,6 +83,7 @@ class Progress(NamedTuple):
         drift: The total move since the curvature was measured.
         age: Steps since then.
         pace: A running mean of the fall in log decrement per step.
+        reach: The last move, or an earlier one as that pace would have shrunk it by now.
         best: The least decrement so far.
         idle: Trials since the decrement or the objective last improved.
         calm: Steps in a row whose move was small.
@@ -94,6 +94,7 @@ class Progress(NamedTuple):
     drift: Array
     age: Array
     pace: Array
+    reach: Array
     best: Array
     idle: Array
     calm: Array
@@ -105,7 +106,7 @@ class Progress(NamedTuple):
         """Return the record of no steps, in the type of ``value``."""
         xp = namespace(value)
         zero = xp.zeros_like(value)[()]
-        return cls(zero, zero, zero, zero + np.inf, zero, zero, zero, zero)
+        return cls(zero, zero, zero, zero, zero + np.inf, zero, zero, zero, zero)
 
     def after_step(self, goal: Goal, step: Step) -> "Progress":
         """Record an accepted step."""
@@ -122,10 +123,12 @@ class Progress(NamedTuple):
         no_curvature = step.damped >= step.decrement_before / 1000
         spent = in_tail & ((no_gain & goal.unpenalised) | no_curvature)
         recovered = (self.calm >= 2) | (step.gain > value_noise(step.value) + tail_gain)
+        pace = self.pace + (fall - self.pace) / xp.minimum(self.age + 1, 3)
         return Progress(
             drift=self.drift + xp.where(in_tail, 2 * _TRUSTED_DRIFT, step.move),
             age=self.age + 1,
-            pace=self.pace + (fall - self.pace) / xp.minimum(self.age + 1, 3),
+            pace=pace,
+            reach=xp.maximum(full_move, self.reach * _contraction(pace)),
             best=xp.minimum(self.best, step.decrement),
             idle=(self.idle + 1) * ~improved,
             calm=(self.calm + 1) * is_calm,
@@ -153,8 +156,10 @@ class Progress(NamedTuple):
             & (self.age >= max(stage.cost / 3, 2 if stage.sampled else 1))
             & self._outlasts(stage.cost + stage.steps_needed, goal, stage, decrement)
         )
-        nearly_done = (decrement <= goal.decrement(stage)) | (self.still > 0)
-        return pays | (nearly_done & (self.drift > _TRUSTED_DRIFT))
+        nearly_done = (decrement <= goal.decrement(stage) * _NEAR_FACTOR**2) | (self.still > 0)
+        # The end is trusted only with fresh curvature, so get that while it can still save steps.
+        settling = (self.reach < _TRUSTED_DRIFT / 3) & (self.age >= min(stage.cost / 3, 3))
+        return pays | ((nearly_done | settling) & (self.drift > _TRUSTED_DRIFT))
 
     def verdict(
         self, goal: Goal, stage: Stage, value: Array, decrement: Array, steps: Array
@@ -166,7 +171,12 @@ class Progress(NamedTuple):
         calm = self.calm >= xp.where(goal.unpenalised, evidence, 1)
         # Rounding or tiny weights can put the goal out of reach when nothing moves any more.
         settled = (self.still >= (4 if stage.is_exact else 50)) & (decrement <= _resolution(value))
-        converged = (calm & (decrement <= goal.decrement(stage))) | settled
+        # The decrement bounds the worst row imaginable. Near the goal, the moves of the real rows,
+        # summed over all the steps to come, may show that they are there already.
+        ratio = _contraction(self.pace)
+        arrived = (self.reach * ratio <= (1 - ratio) * goal.tol / 2) & (ratio < 1)
+        near = decrement <= goal.decrement(stage) * xp.where(arrived, _NEAR_FACTOR**2, 1)
+        converged = (calm & near) | settled
         stuck = (self.idle >= _PATIENCE) | ~xp.isfinite(decrement)
         outcomes: list[tuple[Array, int]] = [
             (value < goal.separated_below, Status.SEPARATED),
@@ -189,6 +199,12 @@ class Progress(NamedTuple):
         for condition, outcome in reversed(outcomes):
             verdict = xp.where(condition, np.int32(outcome), verdict)
         return verdict
+
+
+def _contraction(pace: Array) -> Array:
+    """Return the factor by which each step shrinks the error."""
+    xp = namespace(pace)
+    return xp.exp(-xp.maximum(pace, 0) / 2)
 
 
 def _resolution(value: Array) -> Array:

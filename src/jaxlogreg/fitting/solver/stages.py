@@ -1,6 +1,7 @@
 """A whole fit: choose coordinates, find a start, and run the stages of the plan."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -83,25 +84,26 @@ def find_optimum(
             problem, rows=rows.take(*balanced_sample(y, weight, totals, plan.sample_size))
         )
         if start is None and plan.warm_up is not None:
+            problem.anticipate(null)
             start = _warm_up(sample, plan.warm_up, plan.sample_size, null)
-    point = problem.point_at(null) if start is None else _better(problem, start, null, null_value)
 
-    valid = xp.isfinite(point.value + point.gradient.sum()) & (problem.total_weight > 0)
-    one_class = (xp.sum(totals > 0) < 2) & fit_intercept
-    status = xp.where(valid, xp.where(one_class, Status.ONE_CLASS, HAND_OVER), Status.INVALID_INPUT)
-    outcome = Outcome(
-        point, 0 * point.gradient, 0 * point.value, xp.asarray(0, np.int32), status.astype(np.int32)
+    first, *later = (
+        Descent(problem, sample if stage.sampled else problem, stage, goal) for stage in plan.stages
     )
-    for stage in plan.stages:
-        descent = Descent(problem, sample if stage.sampled else problem, stage, goal)
-        outcome = _continue(descent, outcome)
-    return _conclude(problem, outcome)
-
-
-def _continue(descent: Descent, outcome: Outcome) -> Outcome:
-    return when(
-        outcome.status == HAND_OVER, lambda last: descent.run(last.point, last.steps), outcome
+    outcome = first.run(
+        first.init(null if start is None else _better(problem, start, null, null_value))
     )
+    for descent in later:
+        outcome = when(outcome.status == HAND_OVER, partial(_take_over, descent), outcome)
+
+    one_class = (xp.sum(totals > 0) < 2) & fit_intercept & (outcome.status != Status.INVALID_INPUT)
+    status = xp.where(one_class, Status.ONE_CLASS, outcome.status)
+    status = xp.where(problem.total_weight > 0, status, Status.INVALID_INPUT)
+    return _conclude(problem, outcome._replace(status=status.astype(np.int32)))
+
+
+def _take_over(descent: Descent, outcome: Outcome) -> Outcome:
+    return descent.run(descent.init(outcome.point), outcome.steps)
 
 
 def _class_totals(y: Array, weight: Array, n_classes: int) -> Array:
@@ -133,10 +135,14 @@ def _goal(labels: Data, settings: Settings) -> Goal:
     has_sides = unpenalised & (labels.offset is None)
     if labels.y.dtype.kind == "f":
         has_sides &= xp.all(labels.y == xp.round(labels.y))
-    separated_below = has_sides * least_weight * 0.01
-    calm_move = xp.clip(settings.tol, *_CALM_MOVES)
     return Goal(
-        settings.tol, calm_move, least_weight, unpenalised, separated_below, settings.max_steps
+        tol=settings.tol,
+        final_decrement=settings.tol**2 * least_weight,
+        calm_move=xp.clip(settings.tol, *_CALM_MOVES),
+        least_weight=least_weight,
+        unpenalised=unpenalised,
+        separated_below=has_sides * least_weight * 0.01,
+        max_steps=settings.max_steps,
     )
 
 
@@ -155,6 +161,7 @@ def _null_model(problem: Problem, labels: Data, totals: Array) -> tuple[Array, A
 
 
 def _from_params(problem: Problem, params: Params, null: Array) -> Array:
+    """Express ``params`` as ``theta``, with absent classes as in the null model."""
     return null + problem.project(problem.frame.to_theta(params) - null)
 
 
@@ -168,16 +175,16 @@ def _warm_up(sample: Problem, stage: Stage, size: int, null: Array) -> Array:
     extra = _WARM_UP_RIDGE * row_weight * (np.arange(len(sample.ridge)) > 0)
     steadied = replace(sample, ridge=sample.ridge + extra)
     rough = Goal(
-        tol=xp.ones_like(row_weight),
+        tol=0 * row_weight,
+        final_decrement=row_weight * null.size / 4,
         calm_move=xp.ones_like(row_weight),
-        least_weight=row_weight * null.size / 4,
+        least_weight=row_weight,
         unpenalised=xp.asarray(False),
         separated_below=0 * row_weight,
         max_steps=xp.asarray(_WARM_UP_STEPS, np.int32),
     )
     descent = Descent(steadied, steadied, stage, rough)
-    outcome = descent.run(steadied.point_at(null), xp.asarray(0, np.int32))
-    return outcome.point.theta
+    return descent.run(descent.init(null)).point.theta
 
 
 def _better(problem: Problem, start: Array, null: Array, null_value: Array) -> Point:
@@ -193,9 +200,7 @@ def _better(problem: Problem, start: Array, null: Array, null_value: Array) -> P
 
 def _conclude(problem: Problem, outcome: Outcome) -> Fit:
     xp = namespace(outcome.decrement)
-    # The step that was not tried is far inside the tolerance, and gains digits for free.
-    converged = outcome.status == Status.CONVERGED
-    theta = outcome.point.theta + xp.where(converged, outcome.direction, 0)
+    theta = outcome.point.theta + outcome.last_step
     theta = xp.where(outcome.status == Status.INVALID_INPUT, np.nan, theta)
     return Fit(
         problem.frame.to_params(theta),
