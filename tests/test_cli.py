@@ -111,7 +111,7 @@ def test_a_failed_write_leaves_the_earlier_run_whole(monkeypatch, capsys):
 
 
 def test_bad_endings_are_explained(capsys):
-    [separated] = run(WDBC, "--set", "model.alpha=0")
+    [separated] = run(WDBC, "--set", "model.alpha=.0")
     [diverged] = run(WDBC + '[train]\nmethod = "gd"\nlearning_rate = 100\n', out="other")
     assert (separated["status"], separated["gap"]) == ("separated", None)
     assert (diverged["status"], diverged["objective"]) == ("diverged", None)
@@ -123,15 +123,15 @@ def test_bad_endings_are_explained(capsys):
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        (WDBC + "[model]\nalhpa = 1\n", "'model.alhpa'; did you mean 'alpha'?"),
+        (WDBC + "[model]\nalhpa = 1\n", "'model.alhpa'; did you mean 'model.alpha'?"),
         (WDBC + "[modle]\nalpha = 1\n", "did you mean 'model.alpha'?"),
         (WDBC + "seed = 1\n", "'data.seed'; did you mean 'seed'?"),
         (WDBC + '[model]\nalpha = "1"\n', "model.alpha should be a valid number, not '1'"),
         (WDBC + "[model]\nalpha = -1\n", "model.alpha should be greater than or equal to 0"),
         (WDBC + "[model]\nalpha = nan\n", "model.alpha should be a finite number"),
         (WDBC + "[train]\nsteps = true\n", "train.steps should be a valid integer"),
-        (WDBC + '[train]\nmethod = "adm"\n', "did you mean 'adam'?"),
-        (WDBC + '[sweep]\n"model.alpah" = [1]\n', "did you mean 'alpha'?"),
+        (WDBC + '[train]\nmethod = "adma"\n', "did you mean 'adam'?"),
+        (WDBC + '[sweep]\n"model.alpah" = [1]\n', "did you mean 'model.alpha'?"),
         (WDBC + '[sweep]\n"model.alpha" = 1\n', "must be a list"),
         (WDBC + 'label = "diagnosys"\n', "did you mean 'diagnosis'?"),
         (WDBC + 'drop = ["mean_radios"]\n', "did you mean 'mean_radius'?"),

@@ -114,10 +114,42 @@ def test_awkward_functions_pass(function, point):
         lambda x: jnp.sqrt(x - 0.3),
         lambda x: jnp.where(x > 0, x, jnp.sqrt(-x)),
         lambda x: x + jnp.nan,
+        lambda x: x * lax.stop_gradient(x),
+        lambda x: lax.stop_gradient(x) ** 2,
+        lambda x: scale_gradient(1e3 + (x - 5) ** 2, -1),
+        lambda x: scale_gradient(3 * x, 1.0001),
+        lambda x: scale_gradient(x**3 + jnp.exp(x), 1.0001),
     ],
 )
 def test_subtle_faults_fail(function):
     assert not jlr.check_gradients(function, 0.3).ok
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_least_squares_passes_when_right_and_fails_when_wrong(seed):
+    rng = np.random.default_rng(seed)
+    units = 10 ** rng.uniform(-6, 6, 4)
+    A = rng.normal(size=(4 if seed % 3 == 0 else 30, 4)) * units
+    b = rng.normal(size=len(A))
+
+    def squares(w):
+        return jnp.sum((A @ w - b) ** 2)
+
+    def slope(w):
+        return 2 * A.T @ (A @ np.asarray(w) - b)
+
+    optimum = np.linalg.lstsq(A / units, b)[0] / units
+    for point in (np.zeros(4), rng.normal(size=4) / units, optimum):
+        report = jlr.check_gradients(squares, point, slope)
+        assert report.ok, str(report)
+        if point is not optimum:
+            wrong = jlr.check_gradients(lambda w: scale_gradient(squares(w), 1.0001), point, slope)
+            assert [each.n_failed for each in wrong.comparisons] == [4, 4]
+
+
+def test_a_noisy_function_does_not_excuse_a_wrong_reference():
+    report = jlr.check_gradients(lambda x: 1e14 + jnp.sin(x), 0.3, lambda x: 0.9 * jnp.cos(x))
+    assert report.reference.n_failed == 1
 
 
 def test_any_pytree_is_accepted_and_sampled_from_every_leaf():

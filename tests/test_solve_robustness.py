@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from support.cases import synthetic
-from support.oracle import assert_optimal, probabilities
+from support.oracle import assert_optimal, newton, probabilities
 
 import jaxlogreg as jlr
 from jaxlogreg.fitting.solver.curvature.dense import Dense
@@ -70,6 +70,30 @@ def test_awkward_problems_under_jit_and_vmap(name):
     fits = jax.jit(jax.vmap(lambda X, y, rest: jlr.solve(X, y, n_classes, **rest)))(X, y, settings)
     for number, (X, y, settings) in enumerate(problems):
         assert_optimal(jax.tree.map(lambda leaf, i=number: leaf[i], fits), X, y, **settings)
+
+
+@pytest.mark.parametrize("name", SHAPES)
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_every_stage_names_a_cell_that_is_not_finite(name, bad):
+    X, y, settings = awkward(0, *SHAPES[name][0])
+    settings["sample_weight"] = np.ones(len(y))
+    for row in (0, slice(None)):
+        X[row, 2] = bad
+        with pytest.raises(ValueError, match=r"X\[0, 2\] is"):
+            jlr.solve(X, y, **settings)
+
+
+@pytest.mark.parametrize("name", ["tall classes", "many classes"])
+@pytest.mark.parametrize("alpha", [0.0, 1.0])
+def test_every_stage_copes_with_an_absent_class_and_dependent_columns(name, alpha):
+    n_classes = SHAPES[name][0][2]
+    X, y = synthetic(0, *SHAPES[name][0])
+    padded = np.c_[X, np.full(len(X), 0.1), X[:, 0] * (alpha == 0)]
+    fit = jlr.solve(padded, y + 1, n_classes + 1, alpha)
+    assert fit.converged
+    found = probabilities(*fit.params, padded)
+    assert np.all(found[:, 0] == 0)
+    assert_allclose(found[:, 1:], newton(X, y, n_classes, alpha), rtol=0, atol=1e-6)
 
 
 @pytest.mark.parametrize("shape", [(200, 20_000, 2), (90, 9000, 3)])

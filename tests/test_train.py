@@ -159,6 +159,14 @@ def test_proximal_steps_find_the_exact_zeros_of_the_reference(name):
     assert_allclose(run.params.coef, answer["coef"][0], atol=1e-5)
 
 
+def test_minibatch_noise_is_not_divergence():
+    optimum = jlr.solve(X, Y).params
+    for settings in ({"batch_size": 1}, {"batch_size": 8, "learning_rate": 0.005}):
+        runs = [jlr.train(optimum, X, Y, seed=seed, **settings) for seed in range(8)]
+        assert {run.status for run in runs} == {jlr.Status.MAX_STEPS}
+    assert jlr.train(optimum, X, Y, batch_size=8, learning_rate=5.0).status == jlr.Status.DIVERGED
+
+
 def test_the_intercept_can_be_held():
     run = jlr.train(START, X, Y, steps=400, fit_intercept=False)
     assert run.params.intercept == 0

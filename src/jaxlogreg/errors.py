@@ -13,7 +13,8 @@ class UserError(ValueError):
 def suggest(word: str, choices: Iterable[str]) -> str:
     """Return a clause that offers the choice nearest to ``word``, or lists the choices."""
     by_folded = {choice.casefold(): choice for choice in choices}
-    nearest = difflib.get_close_matches(word.casefold(), by_folded, n=1, cutoff=0.6)
+    nearest = [name for name in by_folded if sorted(name) == sorted(word.casefold())]
+    nearest += difflib.get_close_matches(word.casefold(), by_folded, n=1, cutoff=0.6)
     if nearest:
         return f"did you mean {by_folded[nearest[0]]!r}?"
     names = [repr(name) for name in by_folded.values()]

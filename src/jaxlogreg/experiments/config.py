@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -61,11 +62,10 @@ def _locate(name: str, folder: Path, bundled: dict[str, Path], what: str) -> Pat
         return path
     if name in bundled:
         return bundled[name]
-    beside = path.parent.glob(f"*{path.suffix}") if path.suffix else ()
-    choices = [str(Path(name).with_name(each.name)) for each in sorted(beside)]
+    choices = [str(Path(name).parent / each.name) for each in sorted(path.parent.glob("*.*"))]
     raise UserError(
         f"there is no file {str(path)!r} and no bundled {what} of that name; "
-        + suggest(name, [*choices, *bundled])
+        + suggest(name, [*bundled, *choices])
     )
 
 
@@ -81,15 +81,11 @@ def _locate_sources(value: Any, folder: Path) -> Any:
 def _with_known_keys(table: dict[str, Any]) -> dict[str, Any]:
     for key in table:
         if key not in KEYS:
-            section, _, name = key.rpartition(".")
+            name = key.rpartition(".")[2]
             misplaced = [known for known in KEYS if known.rpartition(".")[2] == name]
-            if misplaced:
-                hint = f"did you mean {misplaced[0]!r}?"
-            elif section.partition(".")[0] not in {known.partition(".")[0] for known in KEYS}:
-                hint = suggest(key, [*KEYS, *(f"sweep.{known}" for known in KEYS)])
-            else:
-                names = [known.partition(".")[2] for known in KEYS if known.startswith(section)]
-                hint = suggest(name, names or KEYS)
+            if key.count(".") > 1:  # Such as sweeps."model.alpha".
+                misplaced = [f"sweep.{known}" for known in misplaced]
+            hint = f"did you mean {misplaced[0]!r}?" if misplaced else suggest(key, KEYS)
             raise UserError(f"there is no setting {key!r}; {hint}")
     return table
 
@@ -113,8 +109,8 @@ def _read_override(text: str) -> tuple[str, Any]:
         return key, written
     try:
         return key, tomllib.loads(f"value = {written}")["value"]
-    except tomllib.TOMLDecodeError:  # A shell has eaten the quotes, as in train.method=adam.
-        return key, written
+    except tomllib.TOMLDecodeError:  # Not quite TOML, as in model.alpha=.5 or train.method=adam.
+        return key, float(written) if re.fullmatch(r"\.\d+|\d+\.", written) else written
 
 
 def _validate(flat: dict[str, Any], path: Path) -> Settings:

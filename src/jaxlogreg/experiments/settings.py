@@ -63,6 +63,7 @@ def optax_optimizers() -> dict[str, Any]:
             optional = all(each.default is not each.empty for each in parameters[1:])
             if parameters and parameters[0].name == "learning_rate" and optional:
                 found[name] = function
+    del found["sm3"]  # It cannot update a scalar, which the intercept of two classes is.
     return found
 
 

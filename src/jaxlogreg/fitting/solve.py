@@ -55,7 +55,7 @@ def solve(
     Args:
         X: Shape ``(rows, features)``.
         y: Shape ``(rows,)``: class numbers from 0 or, for two classes, proportions.
-        n_classes: The number of classes. One that has no weight gets probability 0.
+        n_classes: The number of classes. An intercept gives one without weight probability 0.
         alpha: Strength of the L2 penalty.
         l1_ratio: Must be 0; `train` fits an L1 penalty.
         sample_weight: Shape ``(rows,)``: how many copies of each row there are.

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import ArrayLike
 
 from jaxlogreg.fitting.status import Status, as_status
@@ -26,6 +27,11 @@ from jaxlogreg.model.data import (
 from jaxlogreg.model.objective import cast_arguments
 from jaxlogreg.model.params import Params
 from jaxlogreg.model.penalty import Penalty, check_penalty
+
+# The loss of a logistic model rarely overflows, however large the step: it bounces around far
+# above where it began. The margins are for the jitter of a run that began near the optimum.
+_DIVERGED_RATIO = 1.05
+_NOISY_DIVERGED_RATIO = 2.0
 
 
 class _Structure(NamedTuple):
@@ -115,6 +121,8 @@ def train(
         bool(fit_intercept),
         bool(keep_params),
     )
+    if not isinstance(seed, jax.Array):
+        seed = check_count("seed", seed, least=0)
     penalty = check_penalty(alpha, l1_ratio)
     tol = None if tol is None else check_number("tol", tol)
     run = call_like(X, _train, structure, params, data, penalty, rate, tol, seed)
@@ -135,10 +143,11 @@ def _train(
     seed: Array,
 ) -> Run:
     params, data, penalty = cast_arguments(params, data, penalty)
+    diverged_ratio = _DIVERGED_RATIO if structure.batches.per_epoch == 1 else _NOISY_DIVERGED_RATIO
     if rate is not None:
         rate = jnp.asarray(rate, data.X.dtype)
     elif structure.optimizer is None and structure.schedule is None:
-        classes = params.intercept.shape
+        classes, diverged_ratio = params.intercept.shape, np.inf  # Any rise is a batch's noise.
         rate = 1 / smoothness(data, penalty, classes, structure.batches, structure.fit_intercept)
     is_key = jnp.ndim(seed) > 0 or jnp.issubdtype(seed.dtype, jax.dtypes.prng_key)
     loop = Loop(
@@ -150,6 +159,7 @@ def _train(
         tol,
         structure.fit_intercept,
         structure.keep_params,
+        diverged_ratio,
     )
     return loop.run(params, structure.steps)
 

@@ -2,7 +2,7 @@
 
 No fixed step suits both a coefficient of 1e-8 and one of 1e8. So each entry climbs a ladder of
 steps, from one lost in rounding upwards. Rounding error falls as the step grows, and the estimates
-agree within their error bars until truncation error appears; the last that agrees is the answer.
+agree within their error bars until truncation error appears; the tightest of them is the answer.
 """
 
 from collections.abc import Callable, Iterator
@@ -72,7 +72,7 @@ class Differences:
         ``rtol``. A wrong value cannot do that by chance, and it clears a right one even where
         cancellation inside the function has made the error bars too tight.
         """
-        best = Estimate(np.nan, np.nan)
+        best = Estimate(np.nan, np.inf)
         low, high, matches = -np.inf, np.inf, 0
         earlier: list[Estimate] = []
         local = _LOCAL_STEP * max(abs(float(self._point[index])), 1)
@@ -86,10 +86,12 @@ class Differences:
             if low <= high:
                 # Agreeing with the step before bounds truncation by twice their two error bars.
                 bars = estimate.error + (earlier or [estimate])[-1].error
-                best = Estimate(estimate.value, 2 * bars)
+                if 2 * bars < best.error or len(earlier) == 1:
+                    best = Estimate(estimate.value, 2 * bars)
             elif len(earlier) == 1:  # Truncation from the first step on, as for x ** 3 at 0.
                 best = Estimate(best.value, abs(estimate.value - best.value))
-            if low > high and step > local:
+            # A quadratic never disagrees, but its values grow until rounding swamps the slope.
+            if step > local and (low > high or estimate.error > best.error):
                 break
             earlier.append(estimate)
-        return best
+        return best if np.isfinite(best.value) else Estimate(np.nan, np.nan)

@@ -144,6 +144,14 @@ def _as_function(flat: Callable[[Array], Array], point: Vector) -> Function:
     return lambda vector: float(compiled(vector))
 
 
+def _autodiff(flat: Callable[[Array], Array], point: Vector, eps: float) -> tuple[Vector, Vector]:
+    """Return the gradient, and how much the last few bits of the point can change it."""
+    gradient, rng = jax.grad(flat), np.random.default_rng(0)
+    here = np.asarray(gradient(point))
+    nearby = [gradient(point * (1 + 4 * eps * rng.uniform(-1, 1, len(point)))) for _ in range(4)]
+    return here, 4 * np.nan_to_num(np.abs(np.array(nearby) - here).max(axis=0), posinf=0)
+
+
 def _compare(
     source: str,
     paths: Callable[[int], str],
@@ -203,9 +211,8 @@ def check_gradients(
         result = jnp.asarray(flat(point))
         if result.shape != () or not jnp.issubdtype(result.dtype, jnp.floating):
             raise ValueError(f"fun must return one float, not {result.dtype} {result.shape}")
-        autodiff = np.asarray(jax.grad(flat)(point))
-
         eps = float(max(jnp.finfo(result.dtype).eps, jnp.finfo(dtype).eps))
+        autodiff, jitter = _autodiff(flat, point, eps)
         differences = Differences(_as_function(flat, point), point, eps)
         checked = layout.sample(check_count("max_entries", max_entries, least=1))
         numeric, errors = np.array([differences.partial(i, autodiff[i], rtol) for i in checked]).T
@@ -213,7 +220,7 @@ def check_gradients(
             "finite differences",
             lambda entry: layout.path(checked[entry]),
             (autodiff[checked], numeric),
-            errors,
+            errors + jitter[checked],
             rtol,
         )
 
@@ -221,9 +228,11 @@ def check_gradients(
         if reference is not None:
             if callable(reference) and type(reference) is not type(params):
                 reference = reference(layout.unflatten(point))
-            # Where the gradient is 0, both are rounding error: no more than the differences had.
+            # Where the gradient is 0, both are rounding error: far less than differences have.
             slack = np.full(len(point), np.nan_to_num(np.median(errors)))
             slack[checked] = np.nan_to_num(errors)
+            ceiling = eps**0.6 * max(np.nan_to_num(np.abs(autodiff).max()), 1)
+            slack = np.minimum(slack / 100, ceiling) + jitter
             pair = (autodiff, layout.flatten(reference, "reference"))
             by_reference = _compare("reference", layout.path, pair, slack, rtol)
     return GradientReport(by_differences, by_reference, len(point), rtol)

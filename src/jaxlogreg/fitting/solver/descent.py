@@ -13,11 +13,12 @@ import numpy as np
 from jaxlogreg.fitting.solver.control import branch, namespace, repeat, when
 from jaxlogreg.fitting.solver.curvature.base import Curvature
 from jaxlogreg.fitting.solver.curvature.dense import Dense
+from jaxlogreg.fitting.solver.goal import Goal
 from jaxlogreg.fitting.solver.line_search import Search
 from jaxlogreg.fitting.solver.memory import Memory
 from jaxlogreg.fitting.solver.plan import Stage
 from jaxlogreg.fitting.solver.problem import Point, Problem
-from jaxlogreg.fitting.solver.progress import HAND_OVER, RUNNING, Goal, Progress, Step
+from jaxlogreg.fitting.solver.progress import HAND_OVER, RUNNING, Progress, Step
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.model.arrays import Array
 
@@ -60,9 +61,7 @@ class Descent:
         xp = namespace(state.decrement)
         budget = self.goal.max_steps - steps_before
         state = repeat(
-            lambda state: (state.status == RUNNING) & (state.steps < budget),
-            self.step,
-            state,
+            lambda state: (state.status == RUNNING) & (state.steps < budget), self.step, state
         )
         status = xp.where(state.status == RUNNING, np.int32(Status.MAX_STEPS), state.status)
         status = when(
@@ -148,6 +147,7 @@ class Descent:
         )
 
     def _empty_memory(self, theta: Array) -> Memory:
+        # A cheap Hessian is renewed every few steps, so pairs have no time to gather.
         return Memory.empty(6 if self.stage.is_exact and self.stage.cost < 4 else 20, theta)
 
     def _solve(self, curvature: Curvature, vector: Array) -> Array:

@@ -12,46 +12,20 @@ import numpy as np
 
 from jaxlogreg.fitting.solver.control import namespace
 from jaxlogreg.fitting.solver.curvature.dense import Dense
-from jaxlogreg.fitting.solver.curvature.wide import Diagonal, LowRank
+from jaxlogreg.fitting.solver.goal import Goal
 from jaxlogreg.fitting.solver.line_search import value_noise
 from jaxlogreg.fitting.solver.plan import Stage
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.model.arrays import Array
 
 RUNNING = -1
-HAND_OVER = -2
+HAND_OVER = -2  # The stage has given up, and the next should go on from its point.
 
-_FRESH_DRIFT = 0.05
-_TRUSTED_DRIFT = 1.0
-_TAIL = 1e-4
-_NEAR_FACTOR = 30
-_PATIENCE = 100
-
-
-class Goal(NamedTuple):
-    """When to stop.
-
-    Attributes:
-        tol: The error allowed in a probability.
-        final_decrement: The decrement that guarantees it.
-        calm_move: The largest move that a step may make near the end.
-        least_weight: The smallest positive weight.
-        unpenalised: Whether the optimum may fail to exist.
-        separated_below: An objective so low that every row must be on its own side; or 0.
-        max_steps: The most trials, over all stages.
-    """
-
-    tol: Array
-    final_decrement: Array
-    calm_move: Array
-    least_weight: Array
-    unpenalised: Array
-    separated_below: Array
-    max_steps: Array
-
-    def decrement(self, stage: Stage) -> Array:
-        """Return the decrement to reach. A diagonal can understate it badly."""
-        return self.final_decrement * (1e-4 if stage.curvature in (Diagonal, LowRank) else 1)
+_FRESH_DRIFT = 0.05  # Below this, measuring the curvature again would change little.
+_TRUSTED_DRIFT = 1.0  # Above this, the curvature is too old to vouch for convergence.
+_TAIL = 1e-4  # A row with less curvature than this, per squared move, is in the tail.
+_NEAR_FACTOR = 30  # How far short of the bound the measured moves may end a fit.
+_PATIENCE = 100  # Trials without improvement before giving up.
 
 
 class Step(NamedTuple):
@@ -87,7 +61,7 @@ class Progress(NamedTuple):
         best: The least decrement so far.
         idle: Trials since the decrement or the objective last improved.
         calm: Steps in a row whose move was small.
-        still: Steps in a row whose move was within the tolerance.
+        still: Steps in a row whose move was well within the tolerance.
         adrift: Recent steps that moved although rounding left them nothing to gain.
     """
 
@@ -132,7 +106,7 @@ class Progress(NamedTuple):
             best=xp.minimum(self.best, step.decrement),
             idle=(self.idle + 1) * ~improved,
             calm=(self.calm + 1) * is_calm,
-            still=(self.still + 1) * (full_move <= goal.tol),
+            still=(self.still + 1) * (full_move <= goal.tol / 10),
             adrift=(self.adrift + spent) * ~recovered,
         )
 

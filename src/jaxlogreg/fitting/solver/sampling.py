@@ -31,8 +31,7 @@ def balanced_sample(y: Array, weight: Array, class_totals: Array, size: int) -> 
     xp = namespace(weight)
     total = class_totals.sum()
     boost = 1 + total / len(class_totals) / xp.where(class_totals > 0, class_totals, total)
-    # Proportions count as the class of the first or the second extreme.
-    row_boost = boost[y if y.dtype.kind in "iu" else xp.round(y).astype(int)]
-    importance = weight * row_boost
+    label = y if y.dtype.kind == "i" else xp.round(y).astype(int)  # A proportion's nearer class.
+    importance = weight * boost[label]
     index = draw_rows(importance, size)
-    return index, importance.sum() / size / row_boost[index]
+    return index, importance.sum() / size / boost[label[index]]

@@ -7,26 +7,20 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
-from jaxlogreg.fitting.solver.control import branch, namespace, when
+from jaxlogreg.fitting.solver.control import namespace, when
 from jaxlogreg.fitting.solver.descent import Descent, Outcome
 from jaxlogreg.fitting.solver.frame import N_TYPICAL_ROWS, choose_frame, pack
-from jaxlogreg.fitting.solver.plan import Plan, Stage
-from jaxlogreg.fitting.solver.problem import Point, Problem
-from jaxlogreg.fitting.solver.progress import HAND_OVER, Goal
+from jaxlogreg.fitting.solver.goal import choose_goal
+from jaxlogreg.fitting.solver.plan import Plan
+from jaxlogreg.fitting.solver.problem import Problem
+from jaxlogreg.fitting.solver.progress import HAND_OVER
 from jaxlogreg.fitting.solver.sampling import balanced_sample, draw_rows
+from jaxlogreg.fitting.solver.starts import better_point, from_params, null_model, warm_up
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.params import Params, class_shape
 from jaxlogreg.passes.rows import Rows
-
-NEVER = -1e30
-"""The intercept of a class without weight: finite, but its probability is exactly 0."""
-
-# In the tail a step adds about 1 to a logit: a larger move than this, until exp underflows.
-_CALM_MOVES = (5e-4, 1e-2)
-_WARM_UP_STEPS = 30
-_WARM_UP_RIDGE = 0.02
 
 
 class Fit(NamedTuple):
@@ -74,10 +68,10 @@ def find_optimum(
     xp = namespace(weight)
     totals = _class_totals(y, weight, n_classes)
     problem = _pose(rows, weight, totals, settings.alpha, fit_intercept)
-    goal = _goal(labels, settings)
-    null, null_value = _null_model(problem, labels, totals)
+    goal = choose_goal(labels, *settings)
+    null, null_value = null_model(problem, labels, totals)
 
-    start = None if init is None else _from_params(problem, init, null)
+    start = None if init is None else from_params(problem, init, null)
     sample = problem
     if plan.sample_size:
         sample = replace(
@@ -85,13 +79,13 @@ def find_optimum(
         )
         if start is None and plan.warm_up is not None:
             problem.anticipate(null)
-            start = _warm_up(sample, plan.warm_up, plan.sample_size, null)
+            start = warm_up(sample, plan.warm_up, plan.sample_size, null)
 
     first, *later = (
         Descent(problem, sample if stage.sampled else problem, stage, goal) for stage in plan.stages
     )
     outcome = first.run(
-        first.init(null if start is None else _better(problem, start, null, null_value))
+        first.init(null if start is None else better_point(problem, start, null, null_value))
     )
     for descent in later:
         outcome = when(outcome.status == HAND_OVER, partial(_take_over, descent), outcome)
@@ -125,77 +119,6 @@ def _pose(rows: Rows, weight: Array, totals: Array, alpha: Array, fit_intercept:
     return Problem(
         rows, frame, ridge, present if class_shape(len(totals)) else present.all(), total
     )
-
-
-def _goal(labels: Data, settings: Settings) -> Goal:
-    xp = namespace(labels.weight)
-    least_weight = xp.min(labels.weight, where=labels.weight > 0, initial=np.inf)
-    unpenalised = xp.equal(settings.alpha, 0)
-    # A row on the wrong side costs at least log 2, unless offsets or proportions blur the sides.
-    has_sides = unpenalised & (labels.offset is None)
-    if labels.y.dtype.kind == "f":
-        has_sides &= xp.all(labels.y == xp.round(labels.y))
-    return Goal(
-        tol=settings.tol,
-        final_decrement=settings.tol**2 * least_weight,
-        calm_move=xp.clip(settings.tol, *_CALM_MOVES),
-        least_weight=least_weight,
-        unpenalised=unpenalised,
-        separated_below=has_sides * least_weight * 0.01,
-        max_steps=settings.max_steps,
-    )
-
-
-def _null_model(problem: Problem, labels: Data, totals: Array) -> tuple[Array, Array]:
-    """Return the model that predicts the class shares, and its objective apart from offsets."""
-    xp = namespace(totals)
-    log_shares = xp.where(totals > 0, xp.log(totals) - xp.log(problem.total_weight), NEVER)
-    intercept = log_shares[1] - log_shares[0] if problem.present.ndim == 0 else log_shares
-    if labels.offset is not None:
-        intercept -= xp.einsum("i,i...", labels.weight, labels.offset) / problem.total_weight
-    coef = xp.zeros((*intercept.shape, len(problem.frame.scale)), totals.dtype)
-    theta = pack(Params(coef, intercept * problem.frame.constant))
-    if theta.ndim == 2:
-        theta = xp.where(problem.present[:, None], problem.project(theta), theta)
-    return theta, -xp.sum(totals * log_shares)
-
-
-def _from_params(problem: Problem, params: Params, null: Array) -> Array:
-    """Express ``params`` as ``theta``, with absent classes as in the null model."""
-    return null + problem.project(problem.frame.to_theta(params) - null)
-
-
-def _warm_up(sample: Problem, stage: Stage, size: int, null: Array) -> Array:
-    """Fit the sample as closely as it resembles the whole.
-
-    A little ridge keeps the answer finite where the sample is separated and the whole is not.
-    """
-    xp = namespace(null)
-    row_weight = sample.total_weight / size
-    extra = _WARM_UP_RIDGE * row_weight * (np.arange(len(sample.ridge)) > 0)
-    steadied = replace(sample, ridge=sample.ridge + extra)
-    rough = Goal(
-        tol=0 * row_weight,
-        final_decrement=row_weight * null.size / 4,
-        calm_move=xp.ones_like(row_weight),
-        least_weight=row_weight,
-        unpenalised=xp.asarray(False),
-        separated_below=0 * row_weight,
-        max_steps=xp.asarray(_WARM_UP_STEPS, np.int32),
-    )
-    descent = Descent(steadied, steadied, stage, rough)
-    return descent.run(descent.init(null)).point.theta
-
-
-def _better(problem: Problem, start: Array, null: Array, null_value: Array) -> Point:
-    """Evaluate ``start``, and fall back on the null model if that is better."""
-
-    def compare(point: Point) -> Point:
-        fallback = problem.point_at(null)
-        return branch(point.value <= fallback.value, lambda: point, lambda: fallback)
-
-    point = problem.point_at(start)
-    return when(~(point.value <= null_value), compare, point)
 
 
 def _conclude(problem: Problem, outcome: Outcome) -> Fit:

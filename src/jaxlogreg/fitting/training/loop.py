@@ -16,10 +16,6 @@ from jaxlogreg.model.objective import objective
 from jaxlogreg.model.params import Params
 from jaxlogreg.model.penalty import Penalty, soft_threshold
 
-# The loss of a logistic model rarely overflows, however large the step: it bounces around far
-# above where it began. The margin is for the jitter of a run that began near the optimum.
-_DIVERGED_RATIO = 1.05
-
 
 class History(NamedTuple):
     """What each step saw before it moved, along a leading axis of steps.
@@ -88,6 +84,7 @@ class Loop(NamedTuple):
     tol: Array | None
     fit_intercept: bool
     keep_params: bool
+    diverged_ratio: float
 
     def run(self, params: Params, n_steps: int) -> Run:
         """Take ``n_steps`` steps from ``params``."""
@@ -124,7 +121,11 @@ class Loop(NamedTuple):
         initial = whole(params) if shuffled or n_steps == 0 else history.loss[0]
         converged = end.done if self.tol is None else end.done | self._is_flat(whole, end.params)
         status = jnp.select(
-            [~jnp.isfinite(initial), converged, ~(final <= _DIVERGED_RATIO * initial)],
+            [
+                ~jnp.isfinite(initial),
+                converged,
+                ~jnp.isfinite(final) | (final > self.diverged_ratio * initial),
+            ],
             [Status.INVALID_INPUT, Status.CONVERGED, Status.DIVERGED],
             Status.MAX_STEPS,
         )

@@ -1,0 +1,60 @@
+"""What a descent is trying to reach."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxlogreg.fitting.solver.control import namespace
+from jaxlogreg.fitting.solver.curvature.wide import Diagonal, LowRank
+from jaxlogreg.fitting.solver.plan import Stage
+from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.data import Data
+
+# In the tail a step adds about 1 to a logit: a larger move than these, until exp underflows.
+_CALM_MOVES = (5e-4, 1e-2)
+
+
+class Goal(NamedTuple):
+    """When to stop.
+
+    Attributes:
+        tol: The error allowed in a probability.
+        final_decrement: The decrement that guarantees it.
+        calm_move: The largest move that a step may make near the end.
+        least_weight: The smallest positive weight.
+        unpenalised: Whether the optimum may fail to exist.
+        separated_below: An objective so low that every row must be on its own side; or 0.
+        max_steps: The most trials, over all stages.
+    """
+
+    tol: Array
+    final_decrement: Array
+    calm_move: Array
+    least_weight: Array
+    unpenalised: Array
+    separated_below: Array
+    max_steps: Array
+
+    def decrement(self, stage: Stage) -> Array:
+        """Return the decrement to reach. A diagonal can understate it badly."""
+        return self.final_decrement * (1e-4 if stage.curvature in (Diagonal, LowRank) else 1)
+
+
+def choose_goal(labels: Data, alpha: Array, tol: Array, max_steps: Array) -> Goal:
+    """Return the goal of a fit to rows with these labels, weights and offsets."""
+    xp = namespace(labels.weight)
+    least_weight = xp.min(labels.weight, where=labels.weight > 0, initial=np.inf)
+    unpenalised = xp.equal(alpha, 0)
+    # A row on the wrong side costs at least log 2, unless offsets or proportions blur the sides.
+    has_sides = unpenalised & (labels.offset is None)
+    if labels.y.dtype.kind == "f":
+        has_sides &= xp.all(labels.y == xp.round(labels.y))
+    return Goal(
+        tol=tol,
+        final_decrement=tol**2 * least_weight,
+        calm_move=xp.clip(tol, *_CALM_MOVES),
+        least_weight=least_weight,
+        unpenalised=unpenalised,
+        separated_below=has_sides * least_weight * 0.01,
+        max_steps=max_steps,
+    )
