@@ -18,10 +18,12 @@ _CELL_LOGIT = 0.06
 _MULTIPLY_ADD = 0.014
 
 _LEAST_SAMPLE = 4096
-_LEAST_ROWS_PER_PARAMETER = 10
+_LEAST_ROWS_PER_PARAMETER = 5
+_GOOD_ROWS_PER_PARAMETER = 15
 _WARM_UP_ROWS_PER_PARAMETER = 40  # The fit of a smaller sample is no better a start than none.
 _LARGEST_SAMPLE_SHARE = 1 / 5  # The sample is a copy.
-_CHEAP_PASSES = 12.0
+_CHEAP_PASSES = 12.0  # Up to this cost, begin with the exact Hessian.
+_CHEAP_SAMPLE_PASSES = 2.0  # Up to this, the whole Hessian of a sample beats a Kronecker product.
 _LARGEST_FEATURE_MATRIX = 2048
 
 
@@ -89,17 +91,16 @@ def choose_plan(shape: tuple[int, int], n_classes: int, largest_dense: int) -> P
         """Spend about two passes on the sample, or return 0 if it cannot be large enough."""
         unknowns = n_parameters if form is Dense else 4 * width + 30 * n_logits
         per_row = (5 * pass_time(n_rows) + 3 * measure_time(form, n_rows)) / n_rows
-        least = max(_LEAST_SAMPLE, _LEAST_ROWS_PER_PARAMETER * unknowns)
-        most = n_rows * _LARGEST_SAMPLE_SHARE
-        size = min(max(2 * pass_time(n_rows) / per_row, 1.5 * least), most, 2000 * unknowns)
-        return int(size) if size >= least else 0
+        wanted = max(2 * pass_time(n_rows) / per_row, _GOOD_ROWS_PER_PARAMETER * unknowns)
+        size = min(max(wanted, _LEAST_SAMPLE), n_rows * _LARGEST_SAMPLE_SHARE, 2100 * unknowns)
+        return int(size) if size >= max(_LEAST_SAMPLE, _LEAST_ROWS_PER_PARAMETER * unknowns) else 0
 
     def stage(form: type[Curvature], size: int = 0) -> Stage:
         return Stage(form, size > 0, measure_time(form, size or n_rows) / pass_time(n_rows))
 
     last_resorts = [stage(Dense)] if n_parameters <= largest_dense else []
     size = sample_size(Dense) if n_parameters <= _LARGEST_FEATURE_MATRIX else 0
-    if size and (n_logits == 1 or stage(Dense, size).cost <= _CHEAP_PASSES / 2):
+    if size and (n_logits == 1 or stage(Dense, size).cost <= _CHEAP_SAMPLE_PASSES):
         cheaper = [stage(Dense, size)]
     elif last_resorts and last_resorts[0].cost <= _CHEAP_PASSES:
         cheaper, size = [], 0
