@@ -19,6 +19,8 @@ _FLOAT64 = np.dtype(np.float64)
 _LEAST_BLOCKS_PER_THREAD = 8
 # Each thread keeps its own sums. Where those are large, XLA spreads one block over the cores.
 _MOST_THREADED_BLOCK_CELLS = 1 << 17
+# jax 0.10's older code generator compiles a quarter sooner, and its passes are as fast.
+_COMPILER_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
 
 
 class HostRows:
@@ -77,7 +79,7 @@ class HostRows:
         return HostRows(self._data, index, weight)
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@partial(jax.jit, static_argnums=(0, 1), compiler_options=_COMPILER_OPTIONS)
 def _compiled_pass(
     kernel: Kernel,
     block_rows: int,
