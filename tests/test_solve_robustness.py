@@ -1,5 +1,7 @@
 """`solve` on seeded awkward problems, against a plain Newton solver, through every stage."""
 
+import re
+
 import jax
 import numpy as np
 import pytest
@@ -70,6 +72,16 @@ def test_awkward_problems_under_jit_and_vmap(name):
     fits = jax.jit(jax.vmap(lambda X, y, rest: jlr.solve(X, y, n_classes, **rest)))(X, y, settings)
     for number, (X, y, settings) in enumerate(problems):
         assert_optimal(jax.tree.map(lambda leaf, i=number: leaf[i], fits), X, y, **settings)
+
+
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="only a CPU calls LAPACK")
+@pytest.mark.parametrize("name", ["small", "many classes", "wide"])
+def test_vmap_makes_no_batched_lapack_call_which_could_deadlock(name):
+    X, y = synthetic(0, *SHAPES[name][0])
+    fits = jax.vmap(lambda alpha: jlr.solve(X, y, SHAPES[name][0][2], alpha))
+    program = jax.jit(fits).lower(np.ones(7)).as_text()
+    batch_axes = re.findall(r'@lapack_.*num_batch_dims = "(\d+)"', program)
+    assert set(batch_axes) == {"0"}
 
 
 @pytest.mark.parametrize("name", SHAPES)

@@ -10,10 +10,8 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
-import jax.scipy.linalg
 import numpy as np
 from jax import lax
-from scipy.linalg import lapack
 
 from jaxlogreg.model.arrays import Array
 
@@ -55,23 +53,3 @@ def when(condition: Array, change: Callable[[State], State], state: State) -> St
         lambda carry: carry[0], lambda carry: (~carry[0], change(carry[1])), (condition, state)
     )
     return state
-
-
-def cholesky(matrix: Array) -> Array:
-    """Return the lower Cholesky factor; its last entry is NaN if there is none.
-
-    A NumPy ``matrix`` is overwritten.
-    """
-    if isinstance(matrix, jax.Array):
-        return lax.linalg.cholesky(matrix, symmetrize_input=False)
-    factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
-    if failed:
-        factor[-1, -1] = np.nan
-    return factor
-
-
-def solve_lower(factor: Array, right: Array, *, transposed: bool = False) -> Array:
-    """Solve a lower triangular system, or its transpose."""
-    if isinstance(factor, jax.Array):
-        return jax.scipy.linalg.solve_triangular(factor, right, lower=True, trans=int(transposed))
-    return lapack.dtrtrs(factor, right, lower=True, trans=int(transposed))[0]

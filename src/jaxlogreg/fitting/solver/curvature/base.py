@@ -4,7 +4,8 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from jaxlogreg.fitting.solver.control import cholesky, namespace, repeat
+from jaxlogreg.fitting.solver.control import namespace, repeat
+from jaxlogreg.fitting.solver.linear_algebra import cholesky
 from jaxlogreg.fitting.solver.problem import Problem
 from jaxlogreg.model.arrays import Array, PyTree
 from jaxlogreg.passes.rows import Kernel

@@ -5,12 +5,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from jaxlogreg.fitting.solver import kernels
-from jaxlogreg.fitting.solver.control import namespace, solve_lower
+from jaxlogreg.fitting.solver.control import namespace
 from jaxlogreg.fitting.solver.curvature.base import (
     damped_cholesky,
     positive,
     sum_hessians,
 )
+from jaxlogreg.fitting.solver.linear_algebra import solve_lower
 from jaxlogreg.fitting.solver.problem import Problem
 from jaxlogreg.model.arrays import Array
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from jaxlogreg.fitting.solver import kernels
-from jaxlogreg.fitting.solver.control import namespace, solve_lower
+from jaxlogreg.fitting.solver.control import namespace
 from jaxlogreg.fitting.solver.curvature.base import (
     damped_cholesky,
     patch_for,
@@ -13,6 +13,7 @@ from jaxlogreg.fitting.solver.curvature.base import (
     rounding,
     sum_hessians,
 )
+from jaxlogreg.fitting.solver.linear_algebra import eigh, inverse, solve_lower
 from jaxlogreg.fitting.solver.problem import Problem
 from jaxlogreg.model.arrays import Array
 
@@ -34,7 +35,7 @@ def _refinement(
     if n_axes == 0:
         return axes, exact.reshape(0, 0)
     spread, penalty = axes @ features @ axes.T, (axes * ridge[None]) @ axes.T
-    values, vectors = xp.linalg.eigh(xp.nan_to_num(spread + penalty))
+    values, vectors = eigh(spread + penalty)
     margin = float(np.finfo(axes.dtype).eps) ** 0.5
     kept = values > margin * values[-1]  # The axes are dependent, and at the start they are 0.
     whiten = vectors * (kept / xp.sqrt(xp.where(kept, values, 1)))[None]
@@ -44,8 +45,8 @@ def _refinement(
     shared = xp.kron(fill, spread) + xp.kron(
         xp.eye(n_classes, dtype=axes.dtype), penalty + xp.diag(xp.maximum(~kept, margin))
     )
-    inverses = xp.linalg.inv(xp.stack([exact + shared, xp.kron(classes, spread) + shared]))
-    return whiten.T @ axes, inverses[0] - inverses[1]
+    modelled = xp.kron(classes, spread)
+    return whiten.T @ axes, inverse(exact + shared) - inverse(modelled + shared)
 
 
 class Kronecker(NamedTuple):
@@ -77,7 +78,7 @@ class Kronecker(NamedTuple):
         shares = xp.diagonal(classes)
         fill = xp.outer(shares, shares) + xp.diag(xp.where(shares > 0, 0 * shares, 1))
         axes, refinement = _refinement(axes, exact, classes, fill, features, problem.ridge)
-        class_values, class_basis = xp.linalg.eigh(xp.nan_to_num(classes + fill))
+        class_values, class_basis = eigh(classes + fill)
         class_values = xp.maximum(class_values, rounding(classes))
 
         # Whiten features + penalty; the penalty's share of each direction is then an eigenvalue.
@@ -86,7 +87,7 @@ class Kronecker(NamedTuple):
         unit = 1 / xp.sqrt(total)
         factor, damping = damped_cholesky(features, unit)
         whiten = solve_lower(factor, xp.diag(unit))
-        share, rotation = xp.linalg.eigh(xp.nan_to_num((whiten * ridge[None]) @ whiten.T))
+        share, rotation = eigh((whiten * ridge[None]) @ whiten.T)
         share = xp.clip(share, 0, 1)[None]
         eigenvalues = class_values[:, None] * (1 - share) + share / len(classes)
 

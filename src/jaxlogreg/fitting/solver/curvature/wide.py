@@ -13,6 +13,7 @@ from jaxlogreg.fitting.solver.curvature.base import (
     rounding,
     sum_hessians,
 )
+from jaxlogreg.fitting.solver.linear_algebra import eigh
 from jaxlogreg.fitting.solver.problem import Problem
 from jaxlogreg.model.arrays import Array
 
@@ -88,7 +89,7 @@ class LowRank(NamedTuple):
         member = xp.asarray(rng.permutation(width) % rank)[:, None] == np.arange(rank)[None]
         probe = member * (signs / xp.sqrt(variances[0] + ridge[0]))[:, None]
         image = sum_hessians(kernels.hessian_sketch, problem, theta, width // 2, means, probe)
-        values, vectors = xp.linalg.eigh(xp.nan_to_num(probe.T @ image))
+        values, vectors = eigh(probe.T @ image)
         del probe
         felt = values > 100 * rounding(values) * values[-1]
         factor = image @ (vectors * (felt / xp.sqrt(xp.where(felt, values, 1)))[None])
@@ -101,7 +102,7 @@ class LowRank(NamedTuple):
         )
         unit = 1 / xp.sqrt(left + ridge)
         factor *= unit.T
-        strengths, rotation = xp.linalg.eigh(xp.nan_to_num(factor.T @ factor))
+        strengths, rotation = eigh(factor.T @ factor)
         shares = squares.sum(axis=1, keepdims=True) / pooled.sum()
         shrinkage = shares / (1 + shares * xp.maximum(strengths, 0)[None])
         diagonal = positive(squares + ridge, problem)
