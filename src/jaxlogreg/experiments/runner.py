@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
 import jax
-import numpy as np
 
 from jaxlogreg.experiments.config import Config
 from jaxlogreg.experiments.dataset import Dataset, load_table, prepare
@@ -86,26 +85,33 @@ class Runner:
         """Fit and score one run."""
         dataset, model = self.dataset(settings), settings.model
         optimum = None
-        if model.alpha * model.l1_ratio == 0:
+        if not model.has_l1:
             optimum, seconds = self._optimum.get(
                 (_data_key(settings), model), lambda: _timed(_solve, dataset, settings)
             )
         fit: Fit | Run
         if optimum is not None and settings.train.method == "solve":
-            fit, gap = optimum, float(optimum.gap)
+            fit = optimum
         else:
             fit, seconds = _timed(_train, dataset, settings)
-            gap = np.nan if optimum is None else max(float(fit.objective - optimum.objective), 0)
         return Result(
             settings,
             Status(int(fit.status)),
             float(fit.objective),
-            gap if optimum is not None and optimum.converged else None,
+            _gap(fit, optimum),
             int(fit.steps),
             score(fit.params, dataset.train),
             score(fit.params, dataset.test),
             seconds,
         )
+
+
+def _gap(fit: Fit | Run, optimum: Fit | None) -> float | None:
+    if optimum is None or not optimum.converged:
+        return None
+    return (
+        float(optimum.gap) if fit is optimum else max(float(fit.objective - optimum.objective), 0)
+    )
 
 
 def _timed(

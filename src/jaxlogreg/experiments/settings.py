@@ -52,6 +52,11 @@ class ModelSettings(_Section):
     alpha: Annotated[float, Field(ge=0)] = 1.0
     l1_ratio: Annotated[float, Field(ge=0, le=1)] = 0.0
 
+    @property
+    def has_l1(self) -> bool:
+        """Whether the penalty has an L1 part, which `solve` cannot fit."""
+        return self.alpha * self.l1_ratio > 0
+
 
 @cache
 def optax_optimizers() -> dict[str, Any]:
@@ -97,7 +102,7 @@ class Settings(_Section):
 
     @model_validator(mode="after")
     def _method_suits_penalty(self) -> Self:
-        if self.train.method == "solve" and self.model.alpha * self.model.l1_ratio > 0:
+        if self.train.method == "solve" and self.model.has_l1:
             raise ValueError('model.l1_ratio above 0 needs train.method = "gd" or an optimizer')
         return self
 

@@ -1,10 +1,12 @@
 """The data sets and configs that come with the package."""
 
+from functools import cache
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 
 
+@cache
 def bundled_data() -> dict[str, Path]:
     """Return the data sets by name. Each is a CSV whose last column is the label."""
     return {path.stem: path for path in sorted((_PACKAGE / "files" / "data").glob("*.csv"))}

@@ -10,7 +10,7 @@ from jax.typing import ArrayLike
 
 from jaxlogreg.fitting.solver.plan import choose_plan
 from jaxlogreg.fitting.solver.stages import Fit, Settings, find_optimum
-from jaxlogreg.fitting.status import Status, as_status
+from jaxlogreg.fitting.status import checked_status
 from jaxlogreg.model.arrays import Array, float64_scope, float_dtype, full_precision, is_traced
 from jaxlogreg.model.data import (
     Data,
@@ -19,7 +19,6 @@ from jaxlogreg.model.data import (
     check_matrix,
     check_number,
     check_params,
-    require_finite,
 )
 from jaxlogreg.model.params import Params, class_shape
 from jaxlogreg.model.penalty import Penalty, check_penalty
@@ -90,10 +89,7 @@ def solve(
     arguments = (data, penalty, init, tolerance, max_steps)
     on_host = not is_traced(arguments) and _in_host_memory(data.X)
     fit = (_solve_on_host if on_host else _compiled)(*arguments, n_classes, bool(fit_intercept))
-    fit = fit._replace(status=as_status(fit.status))
-    if fit.status is Status.INVALID_INPUT:
-        require_finite(data.X)
-    return fit
+    return fit._replace(status=checked_status(fit.status, data.X))
 
 
 def _in_host_memory(X: Array) -> bool:

@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 from jaxlogreg.model.arrays import Array, is_traced
+from jaxlogreg.model.data import require_finite
 
 
 class Status(IntEnum):
@@ -28,6 +29,15 @@ class Status(IntEnum):
         return self.name.lower()
 
 
-def as_status(code: Array) -> Array:
-    """Return a concrete code as a `Status`, and a traced one as it is."""
-    return code if is_traced(code) else Status(int(code))
+def checked_status(code: Array, X: Array) -> Array:
+    """Return a concrete code as a `Status`, and a traced one as it is.
+
+    Raises:
+        ValueError: The fit failed on a cell of ``X`` that is not finite.
+    """
+    if is_traced(code):
+        return code
+    status = Status(int(code))
+    if status is Status.INVALID_INPUT:
+        require_finite(X)
+    return status

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from jaxlogreg.fitting.status import Status, as_status
+from jaxlogreg.fitting.status import checked_status
 from jaxlogreg.fitting.training.batches import Batches
 from jaxlogreg.fitting.training.loop import Loop, Run
 from jaxlogreg.fitting.training.smoothness import smoothness
@@ -22,7 +22,6 @@ from jaxlogreg.model.data import (
     check_matrix,
     check_number,
     check_params,
-    require_finite,
 )
 from jaxlogreg.model.objective import cast_arguments
 from jaxlogreg.model.params import Params
@@ -126,10 +125,7 @@ def train(
     penalty = check_penalty(alpha, l1_ratio)
     tol = None if tol is None else check_number("tol", tol)
     run = call_like(X, _train, structure, params, data, penalty, rate, tol, seed)
-    run = run._replace(status=as_status(run.status))
-    if run.status is Status.INVALID_INPUT:
-        require_finite(X)
-    return run
+    return run._replace(status=checked_status(run.status, X))
 
 
 @partial(jax.jit, static_argnums=0)
