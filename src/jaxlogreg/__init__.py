@@ -1,5 +1,8 @@
 """Logistic regression in JAX: the true optimum on raw data, fast, as an ordinary JAX function."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from jaxlogreg.fitting.solve import solve
 from jaxlogreg.fitting.solver.stages import Fit
 from jaxlogreg.fitting.status import Status
@@ -11,12 +14,22 @@ from jaxlogreg.model.objective import loss
 from jaxlogreg.model.params import Params, init_params
 from jaxlogreg.model.prediction import logits, predict, predict_log_proba, predict_proba
 
+if TYPE_CHECKING:
+    from jaxlogreg.files.datasets import LabelledData, load_dataset
+
 __version__ = "0.1.0"
+
+# Names above the core. Their modules bring in other libraries, so each loads when first used.
+_LAZY = {
+    "LabelledData": "files.datasets",
+    "load_dataset": "files.datasets",
+}
 
 __all__ = [
     "Fit",
     "GradientReport",
     "History",
+    "LabelledData",
     "Params",
     "Run",
     "Status",
@@ -24,6 +37,7 @@ __all__ = [
     "closed_form_grad",
     "closed_form_hessian",
     "init_params",
+    "load_dataset",
     "logits",
     "loss",
     "predict",
@@ -32,3 +46,13 @@ __all__ = [
     "solve",
     "train",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY})

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from jaxlogreg.errors import UserError, suggest
 from jaxlogreg.experiments.settings import KEYS, Settings, flatten, nest
-from jaxlogreg.files.bundled import bundled_configs, bundled_data
+from jaxlogreg.files.bundled import bundled_configs, bundled_data, locate
 from jaxlogreg.files.text import find_encoding, open_text
 
 MOST_RUNS = 100_000
@@ -30,7 +30,7 @@ class Config(NamedTuple):
 
 def load_config(name_or_path: str, overrides: Sequence[str] = ()) -> Config:
     """Read a config. Each override is ``key=value``, and takes its key out of the sweep."""
-    path = _locate(name_or_path, Path(), bundled_configs(), "config")
+    path = locate(name_or_path, Path(), bundled_configs(), "config")
     try:
         with open_text(path, find_encoding(path)) as stream:
             document = tomllib.loads(stream.read())
@@ -55,27 +55,13 @@ def load_config(name_or_path: str, overrides: Sequence[str] = ()) -> Config:
     return Config(path.stem, runs, sweep)
 
 
-def _locate(name: str, folder: Path, bundled: dict[str, Path], what: str) -> Path:
-    """Find a file, or else a bundled name."""
-    path = folder / Path(name).expanduser()
-    if path.is_file():
-        return path
-    if name in bundled:
-        return bundled[name]
-    choices = [str(Path(name).parent / each.name) for each in sorted(path.parent.glob("*.*"))]
-    raise UserError(
-        f"there is no file {str(path)!r} and no bundled {what} of that name; "
-        + suggest(name, [*bundled, *choices])
-    )
-
-
 def _locate_sources(value: Any, folder: Path) -> Any:
     """Make each path absolute, so that the settings mean the same from any folder."""
     if isinstance(value, list):
         return [_locate_sources(each, folder) for each in value]
     if not isinstance(value, str) or value in bundled_data():
         return value
-    return str(_locate(value, folder, bundled_data(), "data set").resolve())
+    return str(locate(value, folder, bundled_data(), "data set").resolve())
 
 
 def _with_known_keys(table: dict[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 from functools import cache
 from pathlib import Path
 
+from jaxlogreg.errors import UserError, suggest
+
 _PACKAGE = Path(__file__).resolve().parents[1]
 
 
@@ -18,3 +20,17 @@ def bundled_configs() -> dict[str, Path]:
     if not folder.is_dir():
         folder = _PACKAGE.parents[1] / "configs"
     return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def locate(name: str, folder: Path, bundled: dict[str, Path], what: str) -> Path:
+    """Find a file, or else a bundled name."""
+    path = folder / Path(name).expanduser()
+    if path.is_file():
+        return path
+    if name in bundled:
+        return bundled[name]
+    choices = [str(Path(name).parent / each.name) for each in sorted(path.parent.glob("*.*"))]
+    raise UserError(
+        f"there is no file {str(path)!r} and no bundled {what} of that name; "
+        + suggest(name, [*bundled, *choices])
+    )

@@ -1,0 +1,1 @@
+"""Plots, from arrays to matplotlib figures. Users' text in them stays text."""

@@ -1,0 +1,62 @@
+"""`load_dataset`: a bundled set or a file, as arrays."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxlogreg.files.bundled import bundled_data, locate
+from jaxlogreg.files.table import read_table
+from jaxlogreg.inputs.columns import encode
+from jaxlogreg.model.arrays import Array
+
+
+class LabelledData(NamedTuple):
+    """Rows that are ready to fit, in their own units.
+
+    Attributes:
+        X: Shape ``(rows, features)``, in float64.
+        y: Shape ``(rows,)``: each row's number in ``classes``.
+        features: The names of the columns of ``X``.
+        classes: The labels in sorted order; of two, the later is positive.
+        notes: What was left out, filled in or assumed.
+    """
+
+    X: Array
+    y: Array
+    features: list[str]
+    classes: list[str]
+    notes: list[str]
+
+
+def load_dataset(
+    source: str | Path,
+    label: str | None = None,
+    *,
+    drop: Sequence[str] = (),
+    complete_rows: bool = False,
+) -> LabelledData:
+    """Read a bundled set or a delimited file. Text columns become indicators.
+
+    Args:
+        source: A bundled name, such as ``"wdbc"``, or a path.
+        label: The column to predict; by default, the last.
+        drop: Columns to leave out.
+        complete_rows: Leave out each row that has a missing value. Otherwise a missing number
+            becomes the median of all rows, which then includes any that you hold out later.
+
+    >>> data = load_dataset("iris")
+    >>> data.X.shape, data.classes
+    ((150, 4), ['setosa', 'versicolor', 'virginica'])
+    """
+    table = read_table(locate(str(source), Path(), bundled_data(), "data set"), label, drop=drop)
+    columns, y = table.columns, table.y
+    if complete_rows:
+        keep = ~np.isnan(columns.numbers).any(axis=1)
+        for category in columns.categories:
+            keep &= category.codes >= 0
+        categories = [each._replace(codes=each.codes[keep]) for each in columns.categories]
+        columns, y = columns._replace(numbers=columns.numbers[keep], categories=categories), y[keep]
+    X, features, notes = encode(columns, np.arange(len(y)))
+    return LabelledData(X, y, features, table.classes, table.notes + notes)

@@ -1,0 +1,1 @@
+"""What the data can support: the exact test of linear separability."""
