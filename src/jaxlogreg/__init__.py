@@ -21,6 +21,24 @@ __version__ = "0.1.0"
 
 # Names above the core. Their modules bring in other libraries, so each loads when first used.
 _LAZY = {
+    "NaiveBayes": "model.naive_bayes",
+    "count_parameters": "model.naive_bayes",
+    "naive_bayes_to_logistic": "model.naive_bayes",
+    "naive_bayes_to_quadratic": "model.naive_bayes",
+    "fit_naive_bayes": "fitting.naive_bayes",
+    "expand_polynomial": "model.polynomial",
+    "polynomial_names": "model.polynomial",
+    "odds": "model.odds",
+    "log_odds": "model.odds",
+    "odds_ratios": "model.odds",
+    "probability_from_odds": "model.odds",
+    "from_signs": "model.labels",
+    "to_signs": "model.labels",
+    "binomial_proportions": "model.labels",
+    "squared_loss": "model.squared_loss",
+    "least_squares": "fitting.least_squares",
+    "Separability": "inference.separability",
+    "check_separability": "inference.separability",
     "LabelledData": "files.datasets",
     "load_dataset": "files.datasets",
 }
