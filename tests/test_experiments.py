@@ -1,12 +1,10 @@
-import runpy
-from pathlib import Path
+"""Each study shows its claim, at a reduced size."""
 
-EXPERIMENTS = Path(__file__).parents[1] / "experiments"
+from support.studies import run_study
 
 
-def test_units_slow_gradient_descent_and_not_solve():
-    results = runpy.run_path(str(EXPERIMENTS / "gradient_descent_and_units.py"))["study"]()
-    gaps, steps = zip(*results.values(), strict=True)
-    assert gaps[0] < 1e-8
-    assert gaps[-1] > 100
-    assert len(set(steps)) == 1
+def test_units_slow_gradient_descent_and_not_solve(tmp_path):
+    runs = run_study("gradient_descent_and_units", tmp_path)["runs"]
+    assert runs[0]["gap_by_step"][-1] < 1e-8
+    assert runs[-1]["gap_by_step"][-1] > 100
+    assert len({run["steps_of_solve"] for run in runs}) == 1
