@@ -1,8 +1,9 @@
-"""The typed settings of one run, with their defaults. `docs/configs.md` describes each."""
+"""The typed settings of one combination, with their defaults. `docs/configs.md` describes each."""
 
 import codecs
 import inspect
 from functools import cache
+from operator import attrgetter
 from typing import Annotated, Any, Literal, Self
 
 import optax
@@ -11,6 +12,11 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from jaxlogreg.errors import suggest
 
 MOST_STEPS = 10_000_000
+MOST_DEGREE = 100
+MOST_GENERATED_ROWS = 10_000_000
+
+_LOOP_KEYS = frozenset({"train.steps", "train.learning_rate", "train.batch_size", "train.tol"})
+_LOGISTIC_KEYS = _LOOP_KEYS | {"train.method", "model.alpha", "model.l1_ratio"}
 
 
 class _Section(BaseModel):
@@ -22,7 +28,11 @@ class DataSettings(_Section):
 
     source: str
     label: str | None = None
+    rows: Annotated[int, Field(ge=10, le=MOST_GENERATED_ROWS)] | None = None
     test_fraction: Annotated[float, Field(ge=0, lt=1)] = 0.25
+    folds: Annotated[int, Field(ge=2)] | None = None
+    train_size: Annotated[int, Field(ge=2)] | None = None
+    columns: Annotated[list[str], Field(min_length=1)] | None = None
     drop: list[str] = []
     categorical: list[str] = []
     encoding: str | None = None
@@ -42,15 +52,18 @@ class FeatureSettings(_Section):
     """How columns become features."""
 
     standardize: bool = True
-    degree: Literal[1] = 1
+    degree: Annotated[int, Field(ge=1, le=MOST_DEGREE)] = 1
+    interactions: bool = True
 
 
 class ModelSettings(_Section):
-    """The objective."""
+    """The model, its objective and its decision rule."""
 
-    kind: Literal["logistic"] = "logistic"
+    kind: Literal["logistic", "naive_bayes"] = "logistic"
     alpha: Annotated[float, Field(ge=0)] = 1.0
     l1_ratio: Annotated[float, Field(ge=0, le=1)] = 0.0
+    shared_variance: bool = False
+    threshold: Annotated[float, Field(ge=0, le=1)] = 0.5
 
     @property
     def has_l1(self) -> bool:
@@ -91,9 +104,10 @@ class TrainSettings(_Section):
 
 
 class Settings(_Section):
-    """Everything that determines one run."""
+    """Everything that determines one combination's runs."""
 
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    repeats: Annotated[int, Field(ge=1)] = 1
     check_gradients: bool = False
     data: DataSettings
     features: FeatureSettings = FeatureSettings()
@@ -102,9 +116,37 @@ class Settings(_Section):
 
     @model_validator(mode="after")
     def _method_suits_penalty(self) -> Self:
-        if self.train.method == "solve" and self.model.has_l1:
+        if self.method == "solve" and self.model.has_l1:
             raise ValueError('model.l1_ratio above 0 needs train.method = "gd" or an optimizer')
         return self
+
+    @property
+    def method(self) -> str:
+        """How the model is fitted: ``"naive_bayes"``, or else ``train.method``."""
+        return self.train.method if self.model.kind == "logistic" else self.model.kind
+
+    @property
+    def n_splits(self) -> int:
+        """The number of runs: one for each fold of each repeat."""
+        return self.repeats * (self.data.folds or 1)
+
+    def ignored(self) -> frozenset[str]:
+        """Return the keys that have no effect, given the other settings."""
+        if self.model.kind == "naive_bayes":
+            keys = _LOGISTIC_KEYS
+        else:
+            keys = frozenset({"model.shared_variance"})
+            if self.method == "solve":
+                keys |= _LOOP_KEYS
+        if self.features.degree == 1:
+            keys |= {"features.interactions"}
+        if self.data.folds:
+            keys |= {"data.test_fraction"}
+        return keys
+
+    def value(self, key: str) -> Any:
+        """Return the value of a dotted key."""
+        return attrgetter(key)(self)
 
     def flat(self) -> dict[str, Any]:
         """Return the values by dotted key, as ``[sweep]`` and ``--set`` name them."""
