@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -10,8 +11,11 @@ from jax.typing import ArrayLike
 
 from jaxlogreg.model.arrays import Array, call_like, float_dtype, is_traced, matmul
 from jaxlogreg.model.cross_entropy import rows_go_last
-from jaxlogreg.model.data import check_number, check_offset, check_params, require_finite
-from jaxlogreg.model.params import Params
+from jaxlogreg.model.data import as_array, check_number, check_offset, check_params, require_finite
+from jaxlogreg.model.naive_bayes import NaiveBayes, check_naive_bayes, naive_bayes_scores
+from jaxlogreg.model.params import Params, class_shape
+
+Model: TypeAlias = Params | NaiveBayes
 
 
 def linear_scores(params: Params, X: Array, offset: Array | None = None) -> Array:
@@ -45,40 +49,67 @@ def _classes(scores: Array, binary: bool, threshold: Array) -> Array:
     return jnp.where(unknown, -1, chosen.astype(int))
 
 
+def _class_shape(params: Model) -> tuple[int, ...]:
+    """Return the shape of one row's logits."""
+    if isinstance(params, NaiveBayes):
+        return class_shape(len(params.prior))
+    return params.intercept.shape
+
+
 @partial(jax.jit, static_argnums=0)
 def _compiled(
-    finish: Callable[..., Array], params: Params, X: Array, offset: Array, *settings: Array
+    finish: Callable[..., Array], params: Model, X: Array, offset: Array, *settings: Array
 ) -> Array:
     dtype = float_dtype(params, X, offset)
     params, X, offset = jax.tree.map(lambda leaf: leaf.astype(dtype), (params, X, offset))
-    return finish(linear_scores(params, X, offset), params.coef.ndim == 1, *settings)
+    if isinstance(params, NaiveBayes):
+        scores = naive_bayes_scores(params, X) + (0 if offset is None else offset)
+    else:
+        scores = linear_scores(params, X, offset)
+    return finish(scores, not _class_shape(params), *settings)
+
+
+def _check(params: Model, X: ArrayLike) -> tuple[Model, Array]:
+    if not isinstance(params, NaiveBayes):
+        return check_params(params, X)
+    model, rows = check_naive_bayes(params), as_array("X", X)
+    if rows.ndim not in (1, 2) or rows.shape[-1] != model.mean.shape[1]:
+        raise ValueError(
+            f"X has shape {rows.shape}, but mean of shape {model.mean.shape} needs "
+            f"shape (rows, {model.mean.shape[1]})"
+        )
+    return model, rows
 
 
 def _apply(
-    finish: Callable[..., Array], params: Params, X: Array, offset: Array, *settings: Array
+    finish: Callable[..., Array], params: Model, X: Array, offset: Array, *settings: Array
 ) -> Array:
-    params, X = check_params(params, X)
-    offset = check_offset(offset, X, params.intercept.shape)
+    params, X = _check(params, X)
+    offset = check_offset(offset, X, _class_shape(params))
     return call_like(X, _compiled, finish, params, X, offset, *settings)
 
 
-def logits(params: Params, X: ArrayLike, offset: ArrayLike | None = None) -> Array:
-    """Return ``X @ coef.T + intercept + offset``: shape ``(rows,)`` or ``(rows, classes)``."""
+def logits(params: Model, X: ArrayLike, offset: ArrayLike | None = None) -> Array:
+    """Return ``X @ coef.T + intercept + offset``: shape ``(rows,)`` or ``(rows, classes)``.
+
+    For a `NaiveBayes` they are the posterior log-odds or, with more than two classes, the log joint
+    probabilities less a constant for each row. Every prediction takes either kind of model.
+    """
     return _apply(_identity, params, X, offset)
 
 
-def predict_proba(params: Params, X: ArrayLike, offset: ArrayLike | None = None) -> Array:
+def predict_proba(params: Model, X: ArrayLike, offset: ArrayLike | None = None) -> Array:
     """Return P(y = 1), shape ``(rows,)``, or every class's probability, ``(rows, classes)``."""
     return _apply(_probabilities, params, X, offset)
 
 
-def predict_log_proba(params: Params, X: ArrayLike, offset: ArrayLike | None = None) -> Array:
+def predict_log_proba(params: Model, X: ArrayLike, offset: ArrayLike | None = None) -> Array:
     """Return the logarithm of `predict_proba`, which stays finite far from the data."""
     return _apply(_log_probabilities, params, X, offset)
 
 
 def predict(
-    params: Params, X: ArrayLike, threshold: ArrayLike = 0.5, offset: ArrayLike | None = None
+    params: Model, X: ArrayLike, threshold: ArrayLike = 0.5, offset: ArrayLike | None = None
 ) -> Array:
     """Return each row's class number, shape ``(rows,)``.
 
@@ -90,8 +121,8 @@ def predict(
     array([0, 1, 1])
     """
     threshold = check_number("threshold", threshold, upper=1)
-    params, X = check_params(params, X)
-    if params.coef.ndim == 2 and not is_traced(threshold) and threshold != 0.5:
+    params, X = _check(params, X)
+    if _class_shape(params) and not is_traced(threshold) and threshold != 0.5:
         raise ValueError("threshold applies to two classes only")
     classes = _apply(_classes, params, X, offset, threshold)
     if not is_traced(classes) and np.any(np.asarray(classes) < 0):
