@@ -1,0 +1,175 @@
+"""The HTML page. The template escapes everything that it is given."""
+
+import base64
+import math
+from collections import Counter
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import jinja2
+import numpy as np
+
+from jaxlogreg.experiments.outcomes import INTERVAL, Detail, Estimate, Result, Summary
+from jaxlogreg.experiments.report.exhibit import Exhibit
+from jaxlogreg.experiments.report.study import METRIC_NAMES, PARTS, Study, counted, key_name
+from jaxlogreg.figures.coefficients import largest
+from jaxlogreg.figures.sheet import WIDTH
+from jaxlogreg.figures.text import abridge, number
+from jaxlogreg.fitting.status import Status
+from jaxlogreg.inputs.advice import ADVICE
+
+MOST_ROWS = 200
+_MOST_LISTED = 50
+_MOST_CHARACTERS = 2000
+
+
+class Cell(NamedTuple):
+    """A number in a table, with its interval below it."""
+
+    text: str
+    interval: str = ""
+
+
+def render_page(study: Study, compared: Sequence[Exhibit], featured: Sequence[Exhibit]) -> str:
+    """Return the page, with the figures that compare runs and those of the best one."""
+    environment = jinja2.Environment(
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_showable,
+    )
+    environment.filters["base64"] = _base64
+    template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
+    detail = study.first_runs[study.best.combination].detail
+    notes = dict.fromkeys(note for _, each in study.detailed for note in each.notes)
+    return template.render(
+        name=study.config.name,
+        runs=counted(len(study.results), "run"),
+        combinations=len(study.summaries),
+        notes=_listed(list(notes)),
+        advice=_advice(study),
+        results=_results(study),
+        interval=INTERVAL if any(each.n_runs > 1 for each in study.summaries) else "",
+        best=study.name(study.best),
+        chosen_by=study.judged_on and PARTS[study.judged_on],
+        compared=compared,
+        featured=featured,
+        narrow=WIDTH + 0.5,
+        classes=_listed(detail.classes) if detail else [],
+        coefficients=detail and _coefficients(detail),
+        settings=_settings(study),
+    )
+
+
+def _showable(value: Any) -> Any:
+    """Bound any text that the template does not mark as safe."""
+    return abridge(value, _MOST_CHARACTERS) if type(value) is str else value
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
+
+
+def _listed(texts: list[str]) -> list[str]:
+    rest = len(texts) - _MOST_LISTED
+    return texts[:_MOST_LISTED] + [f"and {rest:,} more"] * (rest > 0)
+
+
+def _advice(study: Study) -> list[str]:
+    troubles = Counter(
+        (run.settings.method, run.status) for run in study.results if _went_wrong(run)
+    )
+    return [
+        f"{method}, {counted(count, 'run')}: {ADVICE[status]}."
+        for (method, status), count in troubles.items()
+    ]
+
+
+def _went_wrong(run: Result) -> bool:
+    method, tol = run.settings.method, run.settings.train.tol
+    as_asked = run.status == Status.MAX_STEPS and method != "solve" and tol is None
+    return run.status in ADVICE and not as_asked
+
+
+def _cell(estimate: Estimate | None, style: str = ".4f") -> Cell:
+    def write(value: float) -> str:
+        return format(value, style) if abs(value) < 1e6 else number(value)
+
+    if estimate is None:
+        return Cell("-")
+    if estimate.low is None or estimate.high is None:
+        return Cell(write(estimate.mean))
+    return Cell(write(estimate.mean), f"{write(estimate.low)}\N{EN DASH}{write(estimate.high)}")
+
+
+def _results(study: Study) -> dict[str, Any]:
+    """Tabulate the combinations or, of too many, the best. A column with no value is left out."""
+    scored = study.judged_on or "train"
+
+    def loss(summary: Summary) -> float:
+        estimate = getattr(summary, scored)["log_loss"]
+        return estimate.mean if estimate else math.inf
+
+    shown = study.summaries
+    if len(shown) > MOST_ROWS:
+        shown = sorted(shown, key=loss)[:MOST_ROWS]
+    on_training = METRIC_NAMES if scored == "train" else ("log_loss", "accuracy")
+    groups = {
+        "test rows": {METRIC_NAMES[m]: [_cell(s.test[m]) for s in shown] for m in METRIC_NAMES},
+        "training rows": {
+            **{METRIC_NAMES[m]: [_cell(s.train[m]) for s in shown] for m in on_training},
+            "gap to optimum": [Cell(_cell(each.gap, ".1e").text) for each in shown],
+        },
+    }
+    kept = {
+        heading: {name: cells for name, cells in columns.items() if set(cells) != {_cell(None)}}
+        for heading, columns in groups.items()
+    }
+    keys = study.keys or ["model.kind"]
+    return {
+        "keys": [key_name(key) for key in keys],
+        "groups": {heading: columns for heading, columns in kept.items() if columns},
+        "rows": [
+            {
+                "settings": [study.text(key, each.settings.value(key)) for key in keys],
+                "status": _statuses(each),
+                "best": each is study.best and len(shown) > 1 and study.judged_on,
+            }
+            for each in shown
+        ],
+    }
+
+
+def _statuses(summary: Summary) -> str:
+    if len(summary.statuses) == 1:
+        return str(next(iter(summary.statuses)))
+    return ", ".join(f"{count:,} {status}" for status, count in summary.statuses.items())
+
+
+def _coefficients(detail: Detail) -> dict[str, Any] | None:
+    """Give the figure's numbers, with names that it may have shortened."""
+    if detail.coef is None:
+        return None
+    matrix = np.atleast_2d(detail.coef)
+    rows, columns = largest(matrix)
+    return {
+        "classes": [detail.classes[row] for row in (rows if len(matrix) > 1 else [1])],
+        "rows": [
+            (detail.features[column], [number(value, 4) for value in matrix[rows, column]])
+            for column in columns
+        ],
+    }
+
+
+def _settings(study: Study) -> list[tuple[str, str, bool]]:
+    """Return each key that has an effect, its values, and whether it is swept."""
+    fixed, sweep = study.config.runs[0].flat(), study.config.sweep
+    idle = frozenset.intersection(*{settings.ignored() for settings in study.config.runs})
+    values = {key: sweep.get(key, [value]) for key, value in fixed.items()}
+    return [
+        (key, ", ".join(_listed([study.text(key, value) for value in each])), key in sweep)
+        for key, each in values.items()
+        if key in sweep or (key not in idle and each[0] not in (None, []))
+    ]

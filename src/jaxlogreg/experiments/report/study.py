@@ -1,0 +1,93 @@
+"""An experiment's results, with the words that the report uses for them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import PurePath
+from typing import Any
+
+from jaxlogreg.experiments.config import Config
+from jaxlogreg.experiments.outcomes import Detail, Result, Summary, best, summarise
+
+METRIC_NAMES = {
+    "log_loss": "log loss",
+    "accuracy": "accuracy",
+    "roc_auc": "ROC AUC",
+    "average_precision": "average precision",
+    "brier": "Brier score",
+    "precision": "precision",
+    "recall": "recall",
+}
+PARTS = {"test": "test", "train": "training"}
+DATA_KEYS = ("data.source", "data.label")
+"""The keys that change the problem itself."""
+
+_SELF_EXPLAINING = ("data.source", "model.kind", "train.method")
+
+
+def key_name(key: str) -> str:
+    """Return a key without its section. No two keys end alike."""
+    return key.rpartition(".")[2]
+
+
+def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, in the plural if need be."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+class Study:
+    """The results of a config.
+
+    Attributes:
+        config: The config.
+        results: Every run.
+        summaries: Every combination.
+        keys: The swept keys that take more than one value.
+        first_runs: The first split of each combination, by the combination's number.
+        best: The combination that the figures of one model show.
+        judged_on: Which of `PARTS` chose it; None if no run has a finite loss.
+    """
+
+    def __init__(self, config: Config, results: Sequence[Result]) -> None:
+        """Summarise the results."""
+        self.config, self.results = config, results
+        self.summaries = summarise(config, results)
+        self.keys = [key for key, values in config.sweep.items() if len(set(map(repr, values))) > 1]
+        self.first_runs = {run.combination: run for run in reversed(results)}
+        self.best = best(self.summaries)
+        self.judged_on = next((p for p in PARTS if getattr(self.best, p)["log_loss"]), None)
+        sources = {settings.data.source for settings in config.runs}
+        names = {source: PurePath(source).name for source in sources}
+        uses = Counter(names.values())
+        self._source_names = {
+            source: name if uses[name] == 1 else source for source, name in names.items()
+        }
+
+    @property
+    def detailed(self) -> list[tuple[Summary, Detail]]:
+        """The combinations that kept a `Detail`, in order."""
+        found = ((each, self.first_runs[each.combination].detail) for each in self.summaries)
+        return [(summary, detail) for summary, detail in found if detail is not None]
+
+    def text(self, key: str, value: Any) -> str:
+        """Write a setting's value. A file goes by its name, unless another shares that."""
+        if key == "data.source":
+            return self._source_names[value]
+        if isinstance(value, bool):
+            return str(value).lower()
+        if isinstance(value, float):
+            return repr(value).removesuffix(".0").replace("e-0", "e-")
+        if isinstance(value, list):
+            return f"[{', '.join(value)}]"
+        return "not set" if value is None else str(value)
+
+    def label(self, summary: Summary, keys: Iterable[str]) -> str:
+        """Name a combination by its values of some keys."""
+        texts = ((key, self.text(key, summary.values[key])) for key in keys)
+        return ", ".join(
+            text if key in _SELF_EXPLAINING else f"{key_name(key)} = {text}" for key, text in texts
+        )
+
+    def name(self, summary: Summary, keys: Iterable[str] | None = None) -> str:
+        """Name a combination by those of some keys, or of all, that it takes notice of."""
+        keys = self.keys if keys is None else keys
+        return self.label(summary, (key for key in keys if key not in summary.ignored))
