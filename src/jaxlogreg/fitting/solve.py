@@ -1,13 +1,15 @@
 """`solve`: the optimum of the objective, with no scaling or tuning."""
 
-from functools import partial
-from typing import NoReturn
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any, NoReturn
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
+from jaxlogreg.fitting.batching import call_memberwise
 from jaxlogreg.fitting.solver.plan import choose_plan
 from jaxlogreg.fitting.solver.stages import Fit, Settings, find_optimum
 from jaxlogreg.fitting.status import checked_status
@@ -88,7 +90,7 @@ def solve(
 
     arguments = (data, penalty, init, tolerance, max_steps)
     on_host = not is_traced(arguments) and _in_host_memory(data.X)
-    fit = (_solve_on_host if on_host else _compiled)(*arguments, n_classes, bool(fit_intercept))
+    fit = (_solve_on_host if on_host else _solve_traced)(*arguments, n_classes, bool(fit_intercept))
     return fit._replace(status=checked_status(fit.status, data.X))
 
 
@@ -130,7 +132,17 @@ def _solve_on_host(
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(5, 6))
-def _solve_traced(
+def _solve_traced(*arguments: Any) -> Fit:
+    *arrays, n_classes, fit_intercept = arguments
+    return call_memberwise(_program(n_classes, fit_intercept), *arrays)
+
+
+@cache
+def _program(n_classes: int, fit_intercept: bool) -> Callable[..., Fit]:
+    return partial(_solve_on_device, n_classes=n_classes, fit_intercept=fit_intercept)
+
+
+def _solve_on_device(
     data: Data,
     penalty: Penalty,
     init: Params | None,
@@ -160,6 +172,3 @@ def _solve_traced(
 def _no_derivative(*_arguments: object) -> NoReturn:
     """Forward mode would run through the loop, and give the derivative of its last steps."""
     raise NotImplementedError("solve cannot be differentiated; differentiate through train")
-
-
-_compiled = jax.jit(_solve_traced, static_argnums=(5, 6))

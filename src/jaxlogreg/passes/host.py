@@ -1,14 +1,13 @@
 """Passes over NumPy arrays: compiled loops over cache-sized blocks, one loop to a core."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial, reduce
+from functools import partial, reduce
 
 import jax
 import numpy as np
 
 from jaxlogreg.model.arrays import Array, PyTree, float64_scope
 from jaxlogreg.model.data import Data
+from jaxlogreg.passes.cores import COMPILER_OPTIONS, n_cores, pool
 from jaxlogreg.passes.host_memory import LentMatrix, lend, lend_contiguous, padded_copy, to_cpu
 from jaxlogreg.passes.rows import Kernel, Tally, tally_blocks
 
@@ -19,8 +18,6 @@ _FLOAT64 = np.dtype(np.float64)
 _LEAST_BLOCKS_PER_THREAD = 8
 # Each thread keeps its own sums. Where those are large, XLA spreads one block over the cores.
 _MOST_THREADED_BLOCK_CELLS = 1 << 17
-# jax 0.10's older code generator compiles a quarter sooner, and its passes are as fast.
-_COMPILER_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
 
 
 class HostRows:
@@ -50,15 +47,15 @@ class HostRows:
         """Apply ``kernel`` to every row, and answer in NumPy."""
         tally_part = partial(self._tally_part, kernel, arguments, block_rows)
         n_blocks = -(-self._n_rows // block_rows)
-        n_threads = min(_n_cores(), n_blocks // _LEAST_BLOCKS_PER_THREAD)
+        n_threads = min(n_cores(), n_blocks // _LEAST_BLOCKS_PER_THREAD)
         if n_threads < 2 or block_rows * self._features.n_columns > _MOST_THREADED_BLOCK_CELLS:
             return tally_part(0, self._n_rows)
         cuts = [block_rows * (n_blocks * part // n_threads) for part in range(n_threads)]
-        return reduce(Tally.merge, _pool().map(tally_part, cuts, [*cuts[1:], self._n_rows]))
+        return reduce(Tally.merge, pool().map(tally_part, cuts, [*cuts[1:], self._n_rows]))
 
     def anticipate(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> None:
         """Compile on another core meanwhile, by making a pass over no rows there."""
-        _pool().submit(self._tally_part, kernel, arguments, block_rows, 0, 0)
+        pool().submit(self._tally_part, kernel, arguments, block_rows, 0, 0)
 
     def _tally_part(
         self, kernel: Kernel, arguments: PyTree, block_rows: int, start: int, stop: int
@@ -79,7 +76,7 @@ class HostRows:
         return HostRows(self._data, index, weight)
 
 
-@partial(jax.jit, static_argnums=(0, 1), compiler_options=_COMPILER_OPTIONS)
+@partial(jax.jit, static_argnums=(0, 1), compiler_options=COMPILER_OPTIONS)
 def _compiled_pass(
     kernel: Kernel,
     block_rows: int,
@@ -101,13 +98,3 @@ def _bucket(n_rows: int) -> int:
     while size < n_rows:
         size *= 4
     return size
-
-
-@cache
-def _n_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_n_cores(), thread_name_prefix="jaxlogreg")

@@ -48,8 +48,13 @@ def when(condition: Array, change: Callable[[State], State], state: State) -> St
     """Apply ``change`` if ``condition`` holds.
 
     Under ``vmap`` a `branch` always runs both sides; a loop runs only if some member needs it.
+    On a CPU no ``vmap`` reaches this code (see `batching`), and a branch is cheaper.
     """
-    _, state = repeat(
-        lambda carry: carry[0], lambda carry: (~carry[0], change(carry[1])), (condition, state)
-    )
-    return state
+    if not isinstance(condition, jax.Array) or jax.default_backend() == "cpu":
+        return branch(condition, lambda: change(state), lambda: state)
+
+    def apply(carry: tuple[Array, State]) -> tuple[Array, State]:
+        pending, state = lax.optimization_barrier(carry)  # Or XLA hoists the work out of the loop.
+        return ~pending, change(state)
+
+    return repeat(lambda carry: carry[0], apply, (condition, state))[1]

@@ -9,6 +9,8 @@ Parameters in these coordinates are one array, ``theta``, of shape ``(1 + featur
 
 from typing import NamedTuple
 
+import numpy as np
+
 from jaxlogreg.fitting.solver.control import namespace
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.params import Params
@@ -53,10 +55,21 @@ def choose_frame(typical: Array, least_spread: Array, fit_intercept: bool) -> Fr
     xp = namespace(typical)
     centre = typical
     while len(centre) > 1:
-        a, b, c = centre.reshape(3, len(centre) // 3, typical.shape[1])
-        centre = xp.maximum(xp.minimum(a, b), xp.minimum(xp.maximum(a, b), c))
+        triples = centre.reshape(3, len(centre) // 3, typical.shape[1])
+        # Ending on a reduction keeps XLA from finding the median again for every row of X.
+        centre = xp.minimum(triples, xp.roll(triples, 1, axis=0)).max(axis=0)
     centre = centre if fit_intercept else xp.zeros_like(centre)
     spread = xp.max(xp.abs(typical - centre), axis=0)
-    _, exponent = xp.frexp(xp.maximum(xp.where(spread > 0, spread, 1), least_spread))
-    scale = xp.ldexp(xp.ones_like(spread), 1 - exponent)
+    scale = _inverse_power_of_two(xp.maximum(xp.where(spread > 0, spread, 1), least_spread))
     return Frame(centre[0], scale, xp.asarray(fit_intercept, typical.dtype))
+
+
+def _inverse_power_of_two(values: Array) -> Array:
+    """Return the power of two that scales each value into [1, 2), by negating its exponent.
+
+    XLA would compute an ``ldexp`` again for every row that it scales.
+    """
+    info = np.finfo(values.dtype)
+    exponent = values.view(f"int{info.bits}") >> info.nmant
+    negated = (2 * (info.maxexp - 1) - exponent).clip(min=1)
+    return (negated << info.nmant).view(values.dtype)
