@@ -1,7 +1,8 @@
 """The other libraries, each set to the benchmark's objective: NumPy arrays in, coefficients out."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -27,10 +28,16 @@ class Peer(NamedTuple):
     threads: tuple[int | None, ...] = (None, 1)
     binary_only: bool = False
 
+    @staticmethod
+    @contextmanager
+    def quietly(threads: int | None) -> Iterator[None]:
+        """Allow at most ``threads`` BLAS and OpenMP threads, and no warnings."""
+        with threadpool_limits(threads), warnings.catch_warnings(action="ignore"):
+            yield
+
     def run(self, work: Workload, max_iter: int, threads: int | None) -> Coefficients:
-        """Fit with at most ``threads`` BLAS and OpenMP threads."""
-        with threadpool_limits(threads), warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        """Fit `quietly`."""
+        with self.quietly(threads):
             return self.fit(work, max_iter)
 
 

@@ -4,15 +4,20 @@ import argparse
 import os
 import platform
 import statistics
+from collections.abc import Iterable
 from importlib.metadata import version
 
 import bare_scan
 import fresh_process
+import learning_curves
+import many_fits
+import naive_bayes
 import workloads
 from race import race
 
 LEAST_RATIO = 2.0
 LEAST_MEAN_RATIO = 4.0
+LEAST_BATCH_RATIO = 5.0
 MOST_FIRST_CALL_SECONDS = 1.0
 MOST_TRAIN_RATIO = 1.1
 
@@ -80,9 +85,37 @@ def _train(options: argparse.Namespace) -> dict[str, bool]:
     }
 
 
+def _against_scikit_learn(
+    cases: Iterable[tuple[str, float, float]], least_ratio: float
+) -> dict[str, bool]:
+    targets = {}
+    _heading("Case", "jaxlogreg", "scikit-learn", "Ratio")
+    for case, ours, peer in cases:
+        ratio = peer / ours
+        _row(case, f"{ours:.3g} s", f"{peer:.3g} s", f"{ratio:.1f}x")
+        targets[f"{case} {ratio:.1f}x, target {least_ratio}x"] = ratio >= least_ratio
+    return targets
+
+
+def _sized(options: argparse.Namespace) -> tuple[int, int, float, float]:
+    return options.seed, options.repeats, options.rows, options.columns
+
+
 def main() -> None:
     """Run the parts that the arguments ask for."""
-    parts = {"solve": _solve, "train": _train}
+    parts = {
+        "solve": _solve,
+        "train": _train,
+        "many_fits": lambda given: _against_scikit_learn(
+            many_fits.compare(*_sized(given)), LEAST_BATCH_RATIO
+        ),
+        "learning_curves": lambda given: _against_scikit_learn(
+            learning_curves.compare(given.seed), LEAST_BATCH_RATIO
+        ),
+        "naive_bayes": lambda given: _against_scikit_learn(
+            naive_bayes.compare(*_sized(given)), LEAST_RATIO
+        ),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--kinds", nargs="+", choices=workloads.KINDS, default=workloads.KINDS)
