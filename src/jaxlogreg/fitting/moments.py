@@ -9,10 +9,9 @@ from jax import lax
 from jaxlogreg.fitting.solver.control import namespace
 from jaxlogreg.model.arrays import Array, matmul
 from jaxlogreg.model.data import Data
-from jaxlogreg.passes.rows import Rows, Tally
+from jaxlogreg.passes.rows import Kernel, Rows, Tally
 
-_BLOCK_CELLS = 1 << 15
-_MOST_CLASSES_BY_PRODUCT = 16
+_MOST_CLASSES_BY_PRODUCT = 8
 # Squares about a point this many deviations from the mean lose two or three digits of 16.
 _FARTHEST_CENTRE = 16
 _LEAST_SAFE_SPREAD = 1e-100
@@ -24,10 +23,10 @@ class Moments(NamedTuple):
     Attributes:
         count: Shape ``(sets, ...)``.
         mean: Shape ``(sets, ..., features)``.
-        variance: Shaped like ``mean``: the sum of squares over ``count``, which overflows later.
+        variance: Shaped like ``mean``: the sum of squares over ``count``, safe at any weight.
     """
 
-    count: Array  # type: ignore[assignment]
+    count: Array
     mean: Array
     variance: Array
 
@@ -54,69 +53,76 @@ class _Frame(NamedTuple):
     weight_unit: Array
 
 
-def _sums_by_label(X: Array, label: Array, weight: Array, frame: _Frame) -> tuple[Array, ...]:
-    """Sum each class's weights, and its weighted deviations, their squares and their sizes."""
-    n_classes = len(frame.centre)
+def _sums_by_label(block: Data, frame: _Frame) -> Tally:
+    """Sum each class's weights, deviations and squares, and the sizes of all the deviations."""
+    n_classes, label = len(frame.centre), block.y.astype(jnp.int32)
     centre = frame.centre.at[label].get(mode="clip")
-    deviation = jnp.where(weight[:, None] != 0, X - centre, 0) * (1 / frame.unit)[None]
-    weight = weight / frame.weight_unit
-    terms = (jnp.ones_like(weight)[:, None], deviation, deviation**2, jnp.abs(deviation))
-    if n_classes > _MOST_CLASSES_BY_PRODUCT:
+    deviation = (block.X - centre) * (1 / frame.unit)[None]
+    # Without weight, blank only what could make 0 * inf: the rest has a derivative in its weight.
+    harmless = jnp.abs(deviation) < float(jnp.finfo(deviation.dtype).max) ** 0.25
+    deviation = jnp.where(harmless | (block.weight[:, None] != 0), deviation, 0)
+    weight = block.weight / frame.weight_unit
+    terms = (jnp.ones_like(weight)[:, None], deviation, deviation**2)
+    if n_classes <= _MOST_CLASSES_BY_PRODUCT:
+        members = (jnp.arange(n_classes)[:, None] == label[None]) * weight[None]
+        sums = [matmul(members, term) for term in terms]
+    else:
         weighted = (weight[:, None] * term for term in terms)
-        return tuple(jax.ops.segment_sum(each, label, n_classes, mode="clip") for each in weighted)
-    members = (jnp.arange(n_classes)[:, None] == label[None]) * weight[None]
-    return tuple(matmul(members, term) for term in terms)
+        sums = [jax.ops.segment_sum(term, label, n_classes, mode="clip") for term in weighted]
+    return Tally((*sums, matmul(weight, jnp.abs(deviation))))
 
 
-def _class_sums(block: Data, frame: _Frame) -> Tally:
-    if len(frame.centre) > 2:
-        return Tally(_sums_by_label(block.X, block.y.astype(jnp.int32), block.weight, frame))
-    # A proportion divides its row's weight between the two classes.
+def _sums_by_proportion(block: Data, frame: _Frame) -> Tally:
+    """Divide each row's weight between the two classes."""
     negative, positive = (
-        Tally(_sums_by_label(block.X, jnp.full(len(block.y), label), block.weight * share, frame))
+        _sums_by_label(Data(block.X, jnp.full(len(share), label), block.weight * share), frame).sums
         for label, share in enumerate((1 - block.y, block.y))
     )
-    return Tally(jax.tree.map(jnp.add, negative.sums, positive.sums))
+    return Tally(jax.tree.map(jnp.add, negative, positive))
 
 
-def _measure(rows: Rows, frame: _Frame) -> tuple[Moments, Array]:
+def _measure(rows: Rows, kernel: Kernel, frame: _Frame, block_rows: int) -> tuple[Moments, Array]:
     """Make one pass. Also return each column's mean distance from the centres."""
     xp = namespace(frame.centre)
-    n_classes, n_features = frame.centre.shape
-    block_rows = max(_BLOCK_CELLS // max(n_features, 1), n_classes, 8)
-    count, first, second, size = rows.tally(_class_sums, frame, block_rows).sums
+    count, first, second, size = rows.tally(kernel, frame, block_rows).sums
     divisor, unit = xp.where(count == 0, 1, count), frame.unit[None]
     shift = first / divisor
     variance = second / divisor - shift**2
     variance = xp.where(variance < 0, 0, variance) * unit * unit
     moments = Moments(count[:, 0] * frame.weight_unit, frame.centre + shift * unit, variance)
-    return moments, size.sum(axis=0) / count.sum() * frame.unit
+    return moments, size / count.sum() * frame.unit
 
 
-def class_moments(rows: Rows, heaviest: Array, weight: Array, n_classes: int) -> Moments:
+def class_moments(
+    rows: Rows, heaviest: Array, weight: Array, n_classes: int, proportions: bool, block_rows: int
+) -> Moments:
     """Return each class's moments, accurate wherever a column lies and whatever its units.
 
     The first pass is about one row, so a constant column sums to exactly 0. The second is about
     each class's mean, in each column's own unit; the host skips it when it would change nothing.
-    A column that varies too little for its variance to be a normal float gets NaN.
+    A column whose variance is too large or too small for the float type gets NaN.
 
     Args:
         rows: The rows, with their labels and weights.
         heaviest: Shape ``(1,)``: the number of a row that has the largest weight.
         weight: That row's weight.
         n_classes: The number of classes.
+        proportions: Whether a label may lie between 0 and 1.
+        block_rows: Rows in a block of a pass.
     """
     row = rows.features(heaviest)
-    xp = namespace(row)
+    xp, kernel = namespace(row), _sums_by_proportion if proportions else _sums_by_label
     frame = _Frame(xp.repeat(row, n_classes, axis=0), xp.ones_like(row[0]), weight)
-    moments, spread = _measure(rows, frame)
+    moments, spread = _measure(rows, kernel, frame, block_rows)
     if xp is jnp:
         # Moments do not depend on the frame, so neither do their derivatives.
         moments, spread, weight = lax.stop_gradient((moments, spread, weight))
     elif _is_accurate(moments, frame, spread):
         return moments
-    moments, _ = _measure(rows, _Frame(moments.mean, xp.where(spread == 0, 1, spread), weight))
-    lost = (spread != 0) & (moments.merge().variance < xp.finfo(row.dtype).tiny)
+    frame = _Frame(moments.mean, xp.where(spread == 0, 1, spread), weight)
+    moments, _ = _measure(rows, kernel, frame, block_rows)
+    variance = moments.merge().variance
+    lost = xp.isinf(variance) | ((spread != 0) & (variance < xp.finfo(row.dtype).tiny))
     return moments._replace(variance=xp.where(lost[None], xp.nan, moments.variance))
 
 

@@ -23,6 +23,8 @@ from jaxlogreg.model.params import class_shape
 from jaxlogreg.passes.device import DeviceRows
 from jaxlogreg.passes.host import HostRows
 
+_BLOCK_CELLS = 1 << 15
+
 
 def fit_naive_bayes(
     X: ArrayLike,
@@ -82,21 +84,52 @@ def model_from_moments(moments: Moments, floor: Array, shared_variance: bool) ->
     return NaiveBayes(prior, mean, variance[0] if shared_variance else variance)
 
 
+def _block_rows(X: Array, n_classes: int) -> int:
+    """Return a block that fits the cache, unless adding up its sums would then be the work."""
+    return max(_BLOCK_CELLS // max(X.shape[1], 1), n_classes, 8)
+
+
 def _fit_on_host(data: Data, floor: float, n_classes: int, shared_variance: bool) -> NaiveBayes:
     data = jax.tree.map(np.asarray, data)
     heaviest = 0 if data.weight is None else np.argmax(data.weight)
     weight = np.float64(1 if data.weight is None else data.weight[heaviest])
+    proportions = data.y.dtype.kind not in "biu" and bool(np.any((data.y > 0) & (data.y < 1)))
     with float64_scope(), np.errstate(all="ignore"):  # The caller reports what is not finite.
-        moments = class_moments(HostRows(data), np.array([heaviest]), weight, n_classes)
+        moments = class_moments(
+            HostRows(data),
+            np.array([heaviest]),
+            weight,
+            n_classes,
+            proportions,
+            _block_rows(data.X, n_classes),
+        )
         return model_from_moments(moments, np.float64(floor), shared_variance)
+
+
+def _device_moments(data: Data, n_classes: int, proportions: bool, block_rows: int) -> Moments:
+    heaviest, weight = jnp.argmax(data.weight, keepdims=True), jnp.max(data.weight)
+    return class_moments(DeviceRows(data), heaviest, weight, n_classes, proportions, block_rows)
+
+
+_blocked_moments = jax.custom_jvp(_device_moments, nondiff_argnums=(1, 2, 3))
+
+
+@_blocked_moments.defjvp
+def _unblocked_derivative(
+    n_classes: int, proportions: bool, _block: int, primals: tuple[Data], tangents: tuple[Data]
+) -> tuple[Moments, Moments]:
+    """Differentiate all rows at once: the loop over blocks has no reverse mode."""
+    return jax.jvp(
+        lambda data: _device_moments(data, n_classes, proportions, len(data.y)), primals, tangents
+    )
 
 
 @partial(jax.jit, static_argnums=(2, 3))
 def _compiled(data: Data, floor: Array, n_classes: int, shared_variance: bool) -> NaiveBayes:
     dtype = float_dtype(data.X)
+    proportions = n_classes == 2 and jnp.issubdtype(data.y.dtype, jnp.floating)
     data = data.cast(dtype, class_shape(n_classes))
-    heaviest = jnp.argmax(data.weight, keepdims=True)
-    moments = class_moments(DeviceRows(data), heaviest, jnp.max(data.weight), n_classes)
+    moments = _blocked_moments(data, n_classes, proportions, _block_rows(data.X, n_classes))
     return model_from_moments(moments, jnp.asarray(floor, dtype), shared_variance)
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -40,9 +40,9 @@ def _memory_bytes() -> int:
 
 def check_expansion(n_features: int, degree: int, interactions: bool, column_bytes: int) -> int:
     """Return the number of columns, each of ``column_bytes``, or refuse an expansion too large."""
-    # Beyond this, even the count takes long to compute.
-    countless = interactions and min(n_features, degree) > MOST_DEGREE
-    n_terms = count_terms(n_features, MOST_DEGREE if countless else degree, interactions)
+    # Beyond these degrees, even the count takes long to compute.
+    counted = min(degree, MOST_DEGREE if interactions and n_features > MOST_DEGREE else 10**12)
+    n_terms = count_terms(n_features, counted, interactions)
     n_bytes, most_bytes = n_terms * column_bytes, _memory_bytes() // 2
     if n_bytes > most_bytes:
         limit = f"{most_bytes / 1e9:.3g} GB, half of this machine's memory"
@@ -56,36 +56,66 @@ def check_expansion(n_features: int, degree: int, interactions: bool, column_byt
     gigabytes = Decimal(n_bytes) / 10**9
     size = f"{gigabytes:,.0f}" if 1000 <= gigabytes < 10**9 else f"{gigabytes:.3g}"
     raise ValueError(
-        f"expanding {n_features:,} columns to degree {degree:,} gives {'over ' * countless}{count} "
-        f"columns ({size} GB), and the limit is {limit}; lower the degree"
-        + " or leave out interactions" * (interactions and n_features > 1)
+        f"the expansion to degree {degree:,} has {'over ' * (counted < degree)}{count} columns "
+        f"({size} GB), and the limit is {limit}; lower the degree"
+        + " or leave out interactions"
+        * (interactions and n_features > 1)
     )
 
 
-def _steps(n_features: int, degree: int, interactions: bool) -> list[tuple[Array, Array]]:
-    """Say how each degree from 2 up is built: a column of X times a term of the degree before.
+class _Step(NamedTuple):
+    """The terms of one degree, each a column of X times a term of the degree before.
 
-    Terms are sorted by their first column, so a column's partners are a tail of the last degree.
+    Term ``i`` is column ``first[i]`` times term ``lower[i]``, and ``i`` equals
+    ``lower[i] + offset[first[i]]``.
     """
-    columns = np.arange(n_features, dtype=np.int32)
+
+    first: Array
+    lower: Array
+    offset: Array
+
+
+def _steps(n_features: int, degree: int, interactions: bool) -> list[_Step]:
+    """List the terms of each degree from 2 up."""
+    columns = np.arange(n_features)
     if not interactions:
-        return [(columns, columns)] * (degree - 1)
+        return [_Step(columns, columns, np.zeros_like(columns))] * (degree - 1)
     steps, first = [], columns
     for _ in range(degree - 1):
-        n_lower = len(first)
-        partners = n_lower - np.searchsorted(first, columns)
+        # Terms are sorted by their first column, so a column's partners end the degree before.
+        partners = len(first) - np.searchsorted(first, columns)
+        offset = np.cumsum(partners) - len(first)
         first = np.repeat(columns, partners)
-        lower = np.arange(len(first)) - np.repeat(np.cumsum(partners) - n_lower, partners)
-        steps.append((first, lower.astype(np.int32)))
+        steps.append(_Step(first, np.arange(len(first)) - offset[first], offset))
     return steps
 
 
-def _multiply_out(xp: Any, X: Array, steps: list[tuple[Array, Array]]) -> Array:
-    blocks = [X]
-    for first, lower in steps:
-        factors = xp.take(X, first, axis=-1, mode="clip")
-        blocks.append(factors * xp.take(blocks[-1], lower, axis=-1, mode="clip"))
-    return xp.concatenate(blocks, axis=-1)
+def _doublings(n_features: int, steps: list[_Step]) -> list[tuple[Array, Array]]:
+    """Regroup the steps into a few rounds, which compile quickly at any degree.
+
+    A round doubles the degree. Each new term is the product of two earlier columns of the result:
+    its tail, which has the highest degree so far, and its head.
+    """
+    starts = np.cumsum([0, n_features, *(len(step.first) for step in steps)])
+    rounds, known = [], 1
+    while known <= len(steps):
+        heads, tails = [], []
+        head, tail = None, np.arange(starts[known - 1], starts[known])
+        for index, (first, lower, _) in enumerate(steps[known - 1 : 2 * known - 1]):
+            head = first if head is None else head[lower] + steps[index - 1].offset[first]
+            tail = tail[lower]
+            heads.append(starts[index] + head)
+            tails.append(tail)
+        rounds.append((np.concatenate(heads), np.concatenate(tails)))
+        known *= 2
+    return rounds
+
+
+def _multiply_out(xp: Any, terms: Array, rounds: list[tuple[Array, Array]]) -> Array:
+    for factors in rounds:
+        heads, tails = (xp.take(terms, index, axis=-1, mode="clip") for index in factors)
+        terms = xp.concatenate([terms, heads * tails], axis=-1)
+    return terms
 
 
 _compiled = jax.jit(partial(_multiply_out, jnp))
@@ -114,15 +144,15 @@ def expand_polynomial(X: ArrayLike, degree: int, *, interactions: bool = True) -
     dtype = float_dtype(X) if isinstance(X, jax.Array) else np.dtype(np.float64)
     n_rows, n_features = math.prod(X.shape[:-1]), X.shape[-1]
     n_terms = check_expansion(n_features, degree, bool(interactions), n_rows * dtype.itemsize)
-    steps = _steps(n_features, degree, interactions)
+    rounds = _doublings(n_features, _steps(n_features, degree, interactions))
     if isinstance(X, jax.Array):
-        return _compiled(X.astype(dtype), steps)
+        return _compiled(X.astype(dtype), rounds)
     rows, expanded = np.atleast_2d(X), np.empty((n_rows, n_terms))
     chunk = 1 + _CHUNK_CELLS // max(n_terms, 1)
     with np.errstate(all="ignore"):  # Overflow gives infinity, as in JAX.
         for start in range(0, n_rows, chunk):
             part = slice(start, start + chunk)
-            expanded[part] = _multiply_out(np, rows[part].astype(dtype), steps)
+            expanded[part] = _multiply_out(np, rows[part].astype(dtype), rounds)
     return expanded.reshape(*X.shape[:-1], n_terms)
 
 
@@ -164,7 +194,7 @@ def polynomial_names(
     words = [_quoted(word) for word in words]
     # A term is its first column, that column's power, and the text of the other factors.
     terms, found = [(column, 1, "") for column in range(len(words))], list(words)
-    for first, lower in _steps(len(words), degree, interactions):
+    for first, lower, _ in _steps(len(words), degree, interactions):
         before, texts, terms = terms, found[-len(terms) :], []
         for column, partner in zip(first.tolist(), lower.tolist(), strict=True):
             lead, power, rest = before[partner]

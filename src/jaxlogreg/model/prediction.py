@@ -1,5 +1,6 @@
 """Logits, probabilities and predicted classes."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import TypeAlias
@@ -9,7 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from jaxlogreg.model.arrays import Array, call_like, float_dtype, is_traced, matmul
+from jaxlogreg.model.arrays import Array, call_like, float64_scope, float_dtype, is_traced, matmul
+from jaxlogreg.model.chunks import chunk_rows, map_chunks
 from jaxlogreg.model.cross_entropy import rows_go_last
 from jaxlogreg.model.data import as_array, check_number, check_offset, check_params, require_finite
 from jaxlogreg.model.naive_bayes import NaiveBayes, check_naive_bayes, naive_bayes_scores
@@ -86,7 +88,14 @@ def _apply(
 ) -> Array:
     params, X = _check(params, X)
     offset = check_offset(offset, X, _class_shape(params))
-    return call_like(X, _compiled, finish, params, X, offset, *settings)
+    size = chunk_rows(X.shape[-1] + math.prod(_class_shape(params)))
+    large = isinstance(X, np.ndarray) and X.ndim == 2 and len(X) > size
+    if not large or is_traced(params, offset, settings) or jax.default_backend() != "cpu":
+        return call_like(X, _compiled, finish, params, X, offset, *settings)
+    with float64_scope():
+        params, settings = jax.device_put((params, settings))
+    offset = None if offset is None else np.asarray(offset)
+    return map_chunks(lambda *chunk: _compiled(finish, params, *chunk, *settings), size, X, offset)
 
 
 def logits(params: Model, X: ArrayLike, offset: ArrayLike | None = None) -> Array:
