@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jaxlogreg.cli.terminal import Terminal
-from jaxlogreg.experiments.config import load_config
+from jaxlogreg.experiments.config import Config, load_config
+from jaxlogreg.experiments.outcomes import Result, summarise
+from jaxlogreg.experiments.report_files import PAGE, ReportError, write_report
 from jaxlogreg.experiments.results import new_folder, require_free, write_results
 from jaxlogreg.experiments.runner import Runner
 
@@ -19,28 +21,49 @@ def _gradients_pass(runner: Runner, terminal: Terminal, *, only_if_asked: bool) 
 
 def gradcheck(name: str, overrides: Sequence[str]) -> int:
     """Print a gradient report for each objective of a config."""
-    runner = Runner(load_config(name, overrides))
-    return 0 if _gradients_pass(runner, Terminal(), only_if_asked=False) else 1
+    config, terminal = load_config(name, overrides), Terminal()
+    runner = Runner(config)
+    if any(settings.model.kind == "naive_bayes" for settings in config.runs):
+        terminal.note("note: naive Bayes has a closed form, and no gradient to check")
+    return 0 if _gradients_pass(runner, terminal, only_if_asked=False) else 1
 
 
-def run(name: str, overrides: Sequence[str], folder: Path | None, overwrite: bool) -> int:
-    """Fit every run of a config, save the results, and print a table of them."""
+def run(
+    name: str, overrides: Sequence[str], folder: Path | None, *, overwrite: bool, report: bool
+) -> int:
+    """Fit every run of a config, save the results, print a table of them, and write the report."""
     config = load_config(name, overrides)
     if folder is not None:
         require_free(folder, overwrite=overwrite)
     runner, terminal = Runner(config), Terminal()
     if not _gradients_pass(runner, terminal, only_if_asked=True):
         return 1
-    results = []
-    for settings in terminal.progress(config.runs):
-        terminal.describe(settings, runner.dataset(settings))
-        results.append(runner.run(settings))
+    for overview in runner.overviews():
+        terminal.describe(overview)
+    if not runner.keeps_confusion:
+        terminal.note("note: so many runs of so many classes keep no confusion matrices")
+    with terminal.progress() as progress:
+        results = runner.run(details=report, progress=progress)
+    summaries = summarise(config, results)
     try:
         if folder is not None:  # Again: another run may have finished there meanwhile.
             require_free(folder, overwrite=overwrite)
         folder = folder or new_folder(config.name)
-        write_results(folder, config, results)
+        write_results(folder, config, results, summaries)
     finally:
-        terminal.tabulate(config, results)
+        terminal.tabulate(config, summaries)
     terminal.say(f"results are in {folder}")
+    return _report(folder, config, results, terminal) if report else 0
+
+
+def _report(folder: Path, config: Config, results: Sequence[Result], terminal: Terminal) -> int:
+    try:
+        taken = write_report(folder, config, results)
+    except ReportError as error:
+        terminal.note(f"jaxlogreg: error: the metrics are saved, but the report failed: {error}")
+        return 3
+    for path in taken:
+        terminal.note(f"note: did not write {path}, because a file that no run wrote is in the way")
+    if folder / PAGE not in taken:
+        terminal.say(f"the report is {folder / PAGE}")
     return 0

@@ -1,4 +1,4 @@
-"""Arguments and exit codes: 0 for success, 1 for a failed gradient check, 2 for a mistake."""
+"""Arguments and exit codes: 1 for a failed gradient check, 2 for a mistake, 3 for no report."""
 
 import argparse
 import os
@@ -15,7 +15,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="jaxlogreg", description="Logistic regression in JAX.")
     parser.add_argument("--version", action="version", version=f"jaxlogreg {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
-    run = commands.add_parser("run", help="fit the runs of a config, and save their metrics")
+    run = commands.add_parser("run", help="fit the runs of a config, and report on them")
     gradcheck = commands.add_parser("gradcheck", help="check the gradient of a config's objective")
     for command in (run, gradcheck):
         command.add_argument(
@@ -38,6 +38,7 @@ def _parser() -> argparse.ArgumentParser:
         help="the folder for results (default: a new one in runs/)",
     )
     run.add_argument("--overwrite", action="store_true", help="replace an earlier run in --out")
+    run.add_argument("--no-report", action="store_true", help="skip report.html and its figures")
     return parser
 
 
@@ -49,7 +50,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         if options.command == "gradcheck":
             return commands.gradcheck(options.config, options.overrides)
-        return commands.run(options.config, options.overrides, options.out, options.overwrite)
+        return commands.run(
+            options.config,
+            options.overrides,
+            options.out,
+            overwrite=options.overwrite,
+            report=not options.no_report,
+        )
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

@@ -1,10 +1,11 @@
-"""Read a TOML config, with overrides, into the settings of each of its runs."""
+"""Read a TOML config, with overrides, into the settings of each of its combinations."""
 
 import itertools
 import math
 import re
 import tomllib
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from pydantic import ValidationError
 from jaxlogreg.errors import UserError, suggest
 from jaxlogreg.experiments.settings import KEYS, Settings, flatten, nest
 from jaxlogreg.files.bundled import bundled_configs, bundled_data, locate
+from jaxlogreg.files.generated import GENERATED
 from jaxlogreg.files.text import find_encoding, open_text
 
 MOST_RUNS = 100_000
@@ -21,7 +23,10 @@ ENVIRONMENT = "environment"
 
 
 class Config(NamedTuple):
-    """An experiment: its name, its runs, and the values of each key that varies among them."""
+    """An experiment: its name, its combinations, and the values of each key that varies.
+
+    Each entry of ``runs`` is run once on each of its splits.
+    """
 
     name: str
     runs: list[Settings]
@@ -45,23 +50,33 @@ def load_config(name_or_path: str, overrides: Sequence[str] = ()) -> Config:
     for key, value in map(_read_override, overrides):
         sweep.pop(key, None)
         fixed[key] = _locate_sources(value, Path()) if key == "data.source" else value
-    n_runs = math.prod(map(len, sweep.values()))
-    if n_runs > MOST_RUNS:
-        raise UserError(f"{path}: the sweep has {n_runs:,} runs; the limit is {MOST_RUNS:,}")
+    _require_few(math.prod(map(len, sweep.values())), path)
     runs = [
         _validate(fixed | dict(zip(sweep, values, strict=True)), path)
         for values in itertools.product(*sweep.values())
     ]
+    _require_few(sum(settings.n_splits for settings in runs), path)
     return Config(path.stem, runs, sweep)
+
+
+def _require_few(n_runs: int, path: Path) -> None:
+    if n_runs > MOST_RUNS:
+        raise UserError(f"{path}: the sweep has {n_runs:,} runs; the limit is {MOST_RUNS:,}")
+
+
+@cache
+def _named_sources() -> dict[str, Path]:
+    """Return the sources that need no path. A generated one has no file either."""
+    return bundled_data() | {name: Path(name) for name in GENERATED}
 
 
 def _locate_sources(value: Any, folder: Path) -> Any:
     """Make each path absolute, so that the settings mean the same from any folder."""
     if isinstance(value, list):
         return [_locate_sources(each, folder) for each in value]
-    if not isinstance(value, str) or value in bundled_data():
+    if not isinstance(value, str) or value in _named_sources():
         return value
-    return str(locate(value, folder, bundled_data(), "data set").resolve())
+    return str(locate(value, folder, _named_sources(), "data set").resolve())
 
 
 def _with_known_keys(table: dict[str, Any]) -> dict[str, Any]:
@@ -112,6 +127,9 @@ def _validate(flat: dict[str, Any], path: Path) -> Settings:
         else:
             message = f"{error['msg'].replace('Input', key, 1)}, not {error['input']!r}"
         raise UserError(f"{path}: {message}") from None
-    if settings.data.label is None and settings.data.source not in bundled_data():
+    data = settings.data
+    if data.rows is not None and data.source not in GENERATED:
+        raise UserError(f"{path}: data.rows is for generated data; did you mean data.train_size?")
+    if data.label is None and data.source not in _named_sources():
         raise UserError(f"{path}: data.label is required, to name the column to predict")
     return settings

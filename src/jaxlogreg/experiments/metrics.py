@@ -1,16 +1,139 @@
-"""How well a model predicts some rows."""
+"""How well a batch of models predicts some rows. Arrays have a leading axis of models."""
+
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from jaxlogreg.model.data import Data
-from jaxlogreg.model.objective import loss
-from jaxlogreg.model.params import Params
-from jaxlogreg.model.prediction import predict
+from jaxlogreg.experiments.outcomes import METRICS, Scores
+from jaxlogreg.model.arrays import Array
+
+_UNSEEN_CLASS_LOSS = -math.log(np.finfo(np.float64).eps)
 
 
-def score(params: Params, rows: Data) -> dict[str, float | None]:
-    """Return the mean log loss and the accuracy; None without rows or a finite model."""
-    log_loss = float(loss(params, rows.X, rows.y)) / len(rows.y) if len(rows.y) else np.nan
-    if not np.isfinite(log_loss):
-        return {"log_loss": None, "accuracy": None}
-    return {"log_loss": log_loss, "accuracy": float(np.mean(predict(params, rows.X) == rows.y))}
+def class_log_odds(logits: Array) -> Array:
+    """Return the log-odds of each class against the rest, shape ``(models, classes, rows)``.
+
+    They keep the order of rows whose probabilities round to 0 or 1.
+
+    Args:
+        logits: Shape ``(models, rows)`` for two classes, else ``(models, rows, classes)``.
+    """
+    if logits.ndim == 2:
+        return np.stack([-logits, logits], axis=1)
+    scores = np.ascontiguousarray(logits.swapaxes(1, 2))
+    with np.errstate(all="ignore"):
+        is_top = np.arange(scores.shape[1])[:, None] == scores.argmax(axis=1, keepdims=True)
+        scores = scores - scores.max(axis=1, keepdims=True)
+        others = np.where(is_top, -np.inf, scores)
+        second = np.maximum(others.max(axis=1, keepdims=True), np.finfo(np.float64).min)
+        log_others = second + np.log(np.exp(others - second).sum(axis=1, keepdims=True))
+        rest = np.log1p(np.maximum(np.exp(log_others) - np.exp(others), 0))
+        return np.where(is_top, -log_others, scores - rest)
+
+
+def probabilities(log_odds: Array) -> Array:
+    """Turn log-odds into probabilities."""
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-log_odds))
+
+
+def score(
+    logits: Array, y: Array, seen: Array, thresholds: Sequence[float], *, confusion: bool = True
+) -> list[list[Scores]]:
+    """Return the scores of each model at each threshold; all None without rows or a finite loss.
+
+    Args:
+        logits: Shape ``(models, rows)`` for two classes, else ``(models, rows, classes)``.
+        y: Shape ``(models, rows)``: class numbers.
+        seen: Shape ``(models, classes)``: the classes that had training rows. Another class has
+            probability 0, which the log loss clips to the rounding error of 1.
+        thresholds: The least probabilities at which a row is the later of two classes.
+        confusion: Whether to count the confusion matrix.
+    """
+    undefined: Scores = dict.fromkeys((*METRICS, "confusion"))
+    if y.shape[1] == 0:
+        return [[undefined] * len(thresholds)] * len(y)
+    with np.errstate(all="ignore"):  # What is undefined becomes NaN, and then None.
+        of_probabilities = _score_probabilities(logits, y, seen)
+        by_threshold = [
+            _by_model(of_probabilities | _score_decisions(logits, y, threshold, confusion))
+            for threshold in thresholds
+        ]
+    return [
+        [undefined if each["log_loss"] is None else undefined | each for each in scores]
+        for scores in zip(*by_threshold, strict=True)
+    ]
+
+
+def _by_model(metrics: dict[str, Array]) -> list[Scores]:
+    columns = [
+        values.tolist()
+        if name == "confusion"
+        else [each if math.isfinite(each) else None for each in values.tolist()]
+        for name, values in metrics.items()
+    ]
+    return [dict(zip(metrics, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _score_probabilities(logits: Array, y: Array, seen: Array) -> dict[str, Array]:
+    log_odds = class_log_odds(logits)
+    losses = np.logaddexp(0, -np.take_along_axis(log_odds, y[:, None], axis=1)[:, 0])
+    was_seen = np.take_along_axis(seen, y, axis=1)
+    losses = np.where(was_seen, losses, np.minimum(losses, _UNSEEN_CLASS_LOSS))
+    first = 1 if logits.ndim == 2 else 0  # Of two classes, only the positive one is scored.
+    log_odds, is_member = (
+        log_odds[:, first:],
+        y[:, None] == np.arange(first, seen.shape[1])[:, None],
+    )
+    roc_auc, average_precision = _score_ranking(log_odds, is_member)
+    return {
+        "log_loss": losses.mean(axis=1),
+        "roc_auc": _mean_where_defined(roc_auc),
+        "average_precision": _mean_where_defined(average_precision),
+        "brier": np.square(probabilities(log_odds) - is_member).sum(axis=1).mean(axis=1),
+    }
+
+
+def _mean_where_defined(by_class: Array) -> Array:
+    return np.nansum(by_class, axis=1) / np.sum(~np.isnan(by_class), axis=1)
+
+
+def _score_ranking(log_odds: Array, is_member: Array) -> tuple[Array, Array]:
+    """Return ROC AUC and average precision along the last axis. Tied rows share one threshold."""
+    n_rows = log_odds.shape[-1]
+    order = np.argsort(-log_odds, axis=-1)
+    ranked, hit = (np.take_along_axis(each, order, axis=-1) for each in (log_odds, is_member))
+    starts_tie = np.ones(ranked.shape, bool)
+    starts_tie[..., 1:] = ranked[..., 1:] != ranked[..., :-1]
+    places = np.arange(n_rows, dtype=np.int32)
+    first = np.maximum.accumulate(np.where(starts_tie, places, 0), axis=-1)
+    ends = np.where(np.roll(starts_tie, -1, axis=-1), places, n_rows)
+    last = np.minimum.accumulate(ends[..., ::-1], axis=-1)[..., ::-1]
+    hits = np.cumsum(hit, axis=-1)
+    n_members = hits[..., -1]
+    # Mann and Whitney's count of the pairs in which a member is above a row of another class.
+    rows_below = np.sum(hit * (n_rows - 1 - (first + last) / 2), axis=-1)
+    right_pairs = rows_below - n_members * (n_members - 1) / 2
+    precision = np.take_along_axis(hits, last, axis=-1) / (last + 1)
+    return (
+        right_pairs / (n_members * (n_rows - n_members)),
+        np.sum(hit * precision, axis=-1) / n_members,
+    )
+
+
+def _score_decisions(
+    logits: Array, y: Array, threshold: float, confusion: bool
+) -> dict[str, Array]:
+    if logits.ndim == 2:
+        n_classes, chosen = 2, logits >= np.log(np.divide(threshold, 1 - threshold))
+        caught = np.sum(chosen & (y == 1), axis=1)
+        metrics = {"precision": caught / chosen.sum(axis=1), "recall": caught / y.sum(axis=1)}
+    else:
+        n_classes, chosen, metrics = logits.shape[2], logits.argmax(axis=2), {}
+    metrics["accuracy"] = np.mean(chosen == y, axis=1)
+    if confusion:
+        cells = (np.arange(len(y))[:, None] * n_classes + y) * n_classes + chosen
+        counts = np.bincount(cells.ravel(), minlength=len(y) * n_classes**2)
+        metrics["confusion"] = counts.reshape(len(y), n_classes, n_classes)
+    return metrics

@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,14 @@ import tomli_w
 
 from jaxlogreg.errors import UserError
 from jaxlogreg.experiments.config import ENVIRONMENT, Config
-from jaxlogreg.experiments.runner import Result
+from jaxlogreg.experiments.outcomes import INTERVAL, Estimate, Result, Summary
+from jaxlogreg.experiments.report_files import LISTING, remove_report
 from jaxlogreg.experiments.settings import nest
 from jaxlogreg.files.atomic import write_atomically
 
 FORMAT = 1
 _FILES = ("config.resolved.toml", "timings.json", "metrics.json")
+_json = json.JSONEncoder(allow_nan=False, check_circular=False).encode
 
 
 def require_free(folder: Path, *, overwrite: bool) -> None:
@@ -27,7 +29,7 @@ def require_free(folder: Path, *, overwrite: bool) -> None:
     existing = next(path for path in (folder, *folder.parents) if path.exists())
     if not existing.is_dir():
         raise UserError(f"cannot write into {folder}, because {existing} is a file")
-    if not overwrite and any((folder / name).exists() for name in _FILES):
+    if not overwrite and any((folder / name).exists() for name in (*_FILES, LISTING)):
         raise UserError(f"{folder} holds an earlier run; choose another --out, or add --overwrite")
 
 
@@ -44,36 +46,80 @@ def new_folder(name: str) -> Path:
     return folder
 
 
-def write_results(folder: Path, config: Config, results: Sequence[Result]) -> None:
-    """Write each file atomically. ``metrics.json`` comes last, so it marks a finished run."""
+def write_results(
+    folder: Path, config: Config, results: Sequence[Result], summaries: Sequence[Summary]
+) -> None:
+    """Write each file atomically, and remove the report of the run that they replace.
+
+    ``metrics.json`` comes last, so it marks a finished run.
+    """
     contents = (
         tomli_w.dumps(_resolved(config)),
         # Times stand apart, so that the same seed gives the same metrics.json, byte for byte.
-        _json({"seconds": [result.seconds for result in results]}),
-        _json({"format": FORMAT, "runs": [_record(result) for result in results]}),
+        _json({"seconds": [result.seconds for result in results]}) + "\n",
+        _metrics(config, results, summaries),
     )
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in zip(_FILES, contents, strict=True):
         write_atomically(folder / name, content.encode())
+    remove_report(folder)
 
 
-def _json(document: dict[str, Any]) -> str:
-    return json.dumps(document, indent=2, allow_nan=False) + "\n"
+def _metrics(config: Config, results: Sequence[Result], summaries: Sequence[Summary]) -> str:
+    """Give each run and each summary one line: indenting them takes longer than small fits do."""
+
+    def lines(records: Iterable[dict[str, Any]]) -> str:
+        return "[\n    " + ",\n    ".join(map(_json, records)) + "\n  ]"
+
+    settings = [each.flat() for each in config.runs]
+    fields = {
+        "format": _json(FORMAT),
+        "runs": lines(_record(result, settings[result.combination]) for result in results),
+        "interval": _json(INTERVAL),
+        "summaries": lines(map(_summary_record, summaries)),
+    }
+    return "{\n" + ",\n".join(f'  "{key}": {text}' for key, text in fields.items()) + "\n}\n"
 
 
 def _finite(number: float | None) -> float | None:
     return number if number is not None and math.isfinite(number) else None
 
 
-def _record(result: Result) -> dict[str, Any]:
+def _record(result: Result, settings: dict[str, Any]) -> dict[str, Any]:
     return {
-        "settings": result.settings.flat(),
+        "settings": settings,
+        "combination": result.combination,
+        "repeat": result.repeat,
+        "fold": result.fold,
+        "n_train": result.n_train,
+        "n_test": result.n_test,
         "status": str(result.status),
         "objective": _finite(result.objective),
         "gap": _finite(result.gap),
         "steps": result.steps,
         "train": result.train,
         "test": result.test,
+    }
+
+
+def _summary_record(summary: Summary) -> dict[str, Any]:
+    def record(estimate: Estimate | None) -> dict[str, Any] | None:
+        if estimate is None:
+            return None
+        mean, low, high, n = estimate
+        return {"mean": mean, "low": low, "high": _finite(high), "n": n}
+
+    return {
+        "combination": summary.combination,
+        "values": summary.values,
+        "ignored": summary.ignored,
+        "n_runs": summary.n_runs,
+        "statuses": {str(status): count for status, count in summary.statuses.items()},
+        "n_train": summary.n_train,
+        "objective": record(summary.objective),
+        "gap": record(summary.gap),
+        "train": {name: record(each) for name, each in summary.train.items()},
+        "test": {name: record(each) for name, each in summary.test.items()},
     }
 
 

@@ -1,149 +1,207 @@
-"""Carry out the runs of a config."""
+"""Carry out the runs of a config: list their jobs, fit them in batches, and score them."""
 
-import time
+import bisect
+import itertools
 from collections.abc import Callable, Iterator
-from typing import Generic, NamedTuple, TypeVar
+from operator import itemgetter
+from typing import NamedTuple
 
 import jax
+import numpy as np
 
+from jaxlogreg.errors import UserError
+from jaxlogreg.experiments.batches import Batch, plan_batches
 from jaxlogreg.experiments.config import Config
-from jaxlogreg.experiments.dataset import Dataset, load_table, prepare
+from jaxlogreg.experiments.dataset import Dataset, Datasets, Recipe, Shape, Source
+from jaxlogreg.experiments.details import choose_spread, describe_fit
+from jaxlogreg.experiments.fits import fit_batch
 from jaxlogreg.experiments.gradients import check_objective
+from jaxlogreg.experiments.jobs import SOLVE, Job
 from jaxlogreg.experiments.metrics import score
-from jaxlogreg.experiments.settings import Settings, optax_optimizers
-from jaxlogreg.files.table import Table
-from jaxlogreg.fitting.solve import solve
-from jaxlogreg.fitting.solver.stages import Fit
+from jaxlogreg.experiments.outcomes import Detail, Result, Scores, best, summarise
 from jaxlogreg.fitting.status import Status
-from jaxlogreg.fitting.train import train
-from jaxlogreg.fitting.training.loop import Run
-from jaxlogreg.model.arrays import float64_scope, to_numpy
+from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.data import Data
 from jaxlogreg.model.gradient_check import GradientReport
-from jaxlogreg.model.params import init_params
 
-_ADAPTIVE_RATE = 0.1  # Suits standardised columns, for optimizers that normalise the gradient.
+MOST_CONFUSION_CELLS = 20_000_000
 
-Value = TypeVar("Value")
+Progress = Callable[[int, int], None]
+"""Told how many fits are done, and how many there are."""
 
 
-class Result(NamedTuple):
-    """What one run found. ``gap`` is None where the optimum is not known."""
+class Overview(NamedTuple):
+    """One source's classes and notes, and the shapes that the runs give it."""
 
-    settings: Settings
+    source: Source
+    classes: list[str]
+    notes: list[str]
+    shapes: list[Shape]
+
+
+class _Run(NamedTuple):
+    combination: int
+    repeat: int
+    fold: int
+    job: Job
+
+
+class _Ending(NamedTuple):
+    """How a job ended: the fields of a `Result`, with scores for each threshold."""
+
     status: Status
     objective: float
     gap: float | None
     steps: int
-    train: dict[str, float | None]
-    test: dict[str, float | None]
+    train: list[Scores]
+    test: list[Scores]
     seconds: float
 
 
-class _Latest(Generic[Value]):
-    """Keep one value until its key changes: neighbouring runs share work, and memory stays flat."""
-
-    def __init__(self) -> None:
-        self._held: list[tuple[object, Value]] = []
-
-    def get(self, key: object, compute: Callable[[], Value]) -> Value:
-        if not self._held or self._held[0][0] != key:
-            self._held.clear()
-            self._held.append((key, compute()))
-        return self._held[0][1]
-
-
-def _data_key(settings: Settings) -> tuple[object, ...]:
-    return settings.data, settings.features, settings.seed
-
-
 class Runner:
-    """Runs a config, reading each table and finding each optimum once for neighbouring runs."""
+    """Runs a config, fitting each different model once."""
 
     def __init__(self, config: Config) -> None:
-        """Prepare to run ``config``."""
+        """Read the data and size every run, so that a mistake in any stops before the first fit."""
         self._config = config
-        self._table = _Latest[Table]()
-        self._dataset = _Latest[Dataset]()
-        self._optimum = _Latest[tuple[Fit, float]]()
+        self._datasets = Datasets()
+        self._shapes: dict[Recipe, Shape] = {}
+        self._runs = list(self._list_runs())
+        self._thresholds = sorted({settings.model.threshold for settings in config.runs})
+        n_classes = max(shape.n_classes for shape in self._shapes.values())
+        if n_classes > 2 and self._thresholds != [0.5]:
+            raise UserError(f"model.threshold applies to two classes, but there are {n_classes}")
+        self.keeps_confusion = len(self._runs) * n_classes**2 <= MOST_CONFUSION_CELLS
+        self._endings: dict[Job, _Ending] = {}
+        self._details: dict[Job, Detail] = {}
 
-    def dataset(self, settings: Settings) -> Dataset:
-        """Return the rows of one run."""
-        table = self._table.get(settings.data, lambda: load_table(settings.data))
-        return self._dataset.get(_data_key(settings), lambda: prepare(table, settings))
+    def _list_runs(self) -> Iterator[_Run]:
+        for combination, settings in enumerate(self._config.runs):
+            splits = itertools.product(range(settings.repeats), range(settings.data.folds or 1))
+            for repeat, fold in splits:
+                recipe = Recipe.of(settings, repeat, fold)
+                if recipe not in self._shapes:
+                    self._shapes[recipe] = self._datasets.shape(recipe)
+                job = Job.of(settings, repeat, recipe, self._shapes[recipe].n_train)
+                yield _Run(combination, repeat, fold, job)
+
+    def overviews(self) -> Iterator[Overview]:
+        """Describe each source. The notes are those of its first split."""
+        recipes: dict[Source, list[Recipe]] = {}
+        for recipe in self._shapes:
+            recipes.setdefault(recipe.source._replace(seed=0), []).append(recipe)
+        for source, its_recipes in recipes.items():
+            dataset = self._datasets.prepare(its_recipes[0])
+            shapes = [self._shapes[recipe] for recipe in its_recipes]
+            yield Overview(source, dataset.classes, dataset.notes, shapes)
 
     def check_gradients(self, *, only_if_asked: bool) -> Iterator[GradientReport]:
-        """Check each different objective of the config once."""
+        """Check each different objective of the config once, on its first split."""
         objectives = {
-            repr((_data_key(settings), settings.model)): settings
+            (Recipe.of(settings), settings.model.alpha, settings.model.l1_ratio): settings
             for settings in self._config.runs
-            if settings.check_gradients or not only_if_asked
+            if settings.model.kind == "logistic" and (settings.check_gradients or not only_if_asked)
         }
-        for settings in objectives.values():
-            yield check_objective(self.dataset(settings), settings)
+        for (recipe, _, _), settings in objectives.items():
+            yield check_objective(self._datasets.prepare(recipe), settings)
 
-    def run(self, settings: Settings) -> Result:
-        """Fit and score one run."""
-        dataset, model = self.dataset(settings), settings.model
-        optimum = None
-        if not model.has_l1:
-            optimum, seconds = self._optimum.get(
-                (_data_key(settings), model), lambda: _timed(_solve, dataset, settings)
+    def run(self, *, details: bool = False, progress: Progress | None = None) -> list[Result]:
+        """Fit and score every run. With ``details``, keep what a report draws of some."""
+        jobs = dict.fromkeys(run.job for run in self._runs)
+        optima = dict.fromkeys(job.optimum() or job for job in jobs if job.method.is_iterative)
+        detailed = self._spread() if details else []
+        wanted = {self._runs[place].job for place in detailed}
+        total = len(jobs | optima)
+        for batch in plan_batches(jobs | optima, self._shapes):
+            if progress:
+                progress(len(self._endings), total)
+            self._endings |= self._fit(batch, wanted)
+        results = [self._result(run) for run in self._runs]
+        if details:
+            chosen = best(summarise(self._config, results)).combination
+            detailed.append([run.combination for run in self._runs].index(chosen))
+            job = self._runs[detailed[-1]].job
+            if job not in wanted:  # Fitting one again spares keeping every model.
+                self._fit(Batch([job], self._shapes[job.recipe], 1, True), {job})
+        for place in detailed:
+            results[place] = results[place]._replace(detail=self._details[self._runs[place].job])
+        return results
+
+    def _spread(self) -> list[int]:
+        """Return the places of some first splits, leaving out those that repeat an earlier one."""
+        different: dict[tuple[Job, float], int] = {}
+        for place, run in enumerate(self._runs):
+            if run.repeat == run.fold == 0:
+                threshold = self._config.runs[run.combination].model.threshold
+                different.setdefault((run.job, threshold), place)
+        largest = Shape(*map(max, zip(*self._shapes.values(), strict=True)))
+        return choose_spread(list(different.values()), largest)
+
+    def _fit(self, batch: Batch, wanted: set[Job]) -> dict[Job, _Ending]:
+        """Fit and score a batch, and keep the details of the ``wanted`` jobs."""
+        datasets = [self._datasets.prepare(job.recipe) for job in batch.jobs]
+        fitted, train_logits, test_logits, seconds = fit_batch(batch, datasets)
+        seen = np.array([_seen_classes(dataset) for dataset in datasets])
+        train = self._score(train_logits, [dataset.train for dataset in datasets], seen)
+        test = self._score(test_logits, [dataset.test for dataset in datasets], seen)
+        endings = {}
+        for slot, job in enumerate(batch.jobs):
+            status, objective = Status(int(fitted.status[slot])), float(fitted.objective[slot])
+            optimum = self._optimum(job) if job.method.is_iterative else None
+            gap = None if optimum is None else max(objective - optimum, 0.0)
+            if job.method == SOLVE and status == Status.CONVERGED:
+                gap = float(fitted.gap[slot])
+            steps, share = int(fitted.steps[slot]), seconds / len(batch.jobs)
+            endings[job] = _Ending(status, objective, gap, steps, train[slot], test[slot], share)
+            if job in wanted:
+                own = jax.tree.map(itemgetter(slot), fitted)
+                logits = test_logits if len(datasets[slot].test.y) else train_logits
+                self._details[job] = describe_fit(self._datasets, job, own, logits[slot], optimum)
+        return endings
+
+    def _optimum(self, job: Job) -> float | None:
+        """Return the least value of a job's objective, if `solve` found it."""
+        solved = job.optimum()
+        if solved is None or self._endings[solved].status != Status.CONVERGED:
+            return None
+        return self._endings[solved].objective
+
+    def _score(self, logits: Array, parts: list[Data], seen: Array) -> list[list[Scores]]:
+        """Score padded logits, taking together the jobs that have equally many rows."""
+        lengths = np.array([len(part.y) for part in parts])
+        scores: dict[int, list[Scores]] = {}
+        for length in np.unique(lengths):
+            slots = np.flatnonzero(lengths == length)
+            found = score(
+                logits[slots, :length],
+                np.stack([parts[slot].y for slot in slots]),
+                seen[slots],
+                self._thresholds,
+                confusion=self.keeps_confusion,
             )
-        fit: Fit | Run
-        if optimum is not None and settings.train.method == "solve":
-            fit = optimum
-        else:
-            fit, seconds = _timed(_train, dataset, settings)
+            scores.update(zip(slots.tolist(), found, strict=True))
+        return [scores[slot] for slot in range(len(parts))]
+
+    def _result(self, run: _Run) -> Result:
+        settings, ending = self._config.runs[run.combination], self._endings[run.job]
+        place = bisect.bisect_left(self._thresholds, settings.model.threshold)
+        shape = self._shapes[run.job.recipe]
         return Result(
             settings,
-            Status(int(fit.status)),
-            float(fit.objective),
-            _gap(fit, optimum),
-            int(fit.steps),
-            score(fit.params, dataset.train),
-            score(fit.params, dataset.test),
-            seconds,
+            ending.status,
+            ending.objective,
+            ending.gap,
+            ending.steps,
+            ending.train[place],
+            ending.test[place],
+            ending.seconds,
+            run.combination,
+            run.repeat,
+            run.fold,
+            shape.n_train,
+            shape.n_test,
         )
 
 
-def _gap(fit: Fit | Run, optimum: Fit | None) -> float | None:
-    if optimum is None or not optimum.converged:
-        return None
-    return (
-        float(optimum.gap) if fit is optimum else max(float(fit.objective - optimum.objective), 0)
-    )
-
-
-def _timed(
-    fit: Callable[[Dataset, Settings], Value], dataset: Dataset, settings: Settings
-) -> tuple[Value, float]:
-    """Fit in float64 on JAX's default device."""
-    start = time.perf_counter()
-    with float64_scope():
-        result = to_numpy(fit(dataset._replace(train=jax.device_put(dataset.train)), settings))
-    return result, time.perf_counter() - start
-
-
-def _solve(dataset: Dataset, settings: Settings) -> Fit:
-    return solve(dataset.train.X, dataset.train.y, len(dataset.classes), settings.model.alpha)
-
-
-def _train(dataset: Dataset, settings: Settings) -> Run:
-    method, rate = settings.train.method, settings.train.learning_rate
-    if rate is None and method == "sgd":
-        method = "gd"  # The same update, with a step that suits the data.
-    if rate is None and method not in ("gd", "lbfgs"):
-        rate = _ADAPTIVE_RATE
-    return train(
-        init_params(len(dataset.features), len(dataset.classes)),
-        dataset.train.X,
-        dataset.train.y,
-        steps=settings.train.steps,
-        optimizer=optax_optimizers().get(method),
-        learning_rate=rate,
-        alpha=settings.model.alpha,
-        l1_ratio=settings.model.l1_ratio,
-        batch_size=settings.train.batch_size,
-        seed=settings.seed,
-        tol=settings.train.tol,
-    )
+def _seen_classes(dataset: Dataset) -> Array:
+    return np.bincount(dataset.train.y, minlength=len(dataset.classes)) > 0

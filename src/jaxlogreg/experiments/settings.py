@@ -15,6 +15,7 @@ MOST_STEPS = 10_000_000
 MOST_DEGREE = 100
 MOST_GENERATED_ROWS = 10_000_000
 
+_SEEDS = 2**63
 _LOOP_KEYS = frozenset({"train.steps", "train.learning_rate", "train.batch_size", "train.tol"})
 _LOGISTIC_KEYS = _LOOP_KEYS | {"train.method", "model.alpha", "model.l1_ratio"}
 
@@ -106,7 +107,7 @@ class TrainSettings(_Section):
 class Settings(_Section):
     """Everything that determines one combination's runs."""
 
-    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    seed: Annotated[int, Field(ge=0, lt=_SEEDS)] = 0
     repeats: Annotated[int, Field(ge=1)] = 1
     check_gradients: bool = False
     data: DataSettings
@@ -129,6 +130,10 @@ class Settings(_Section):
     def n_splits(self) -> int:
         """The number of runs: one for each fold of each repeat."""
         return self.repeats * (self.data.folds or 1)
+
+    def seed_of(self, repeat: int) -> int:
+        """Return the seed of a repeat's split and minibatches."""
+        return (self.seed + repeat) % _SEEDS
 
     def ignored(self) -> frozenset[str]:
         """Return the keys that have no effect, given the other settings."""

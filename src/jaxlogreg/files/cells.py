@@ -109,7 +109,7 @@ class Cells:
         }
 
     def numbers(self, positions: list[int]) -> Array:
-        """Return these columns, which are in rising order, as a matrix with NaN for missing."""
+        """Return these columns as a matrix with NaN for missing."""
         found = self._fetch(
             rf"""SELECT row, position, CAST(translate(
                 regexp_replace(text, ?, '', 'g'), ',' || chr(8722), '.-') AS DOUBLE) AS number
@@ -118,8 +118,9 @@ class Cells:
             positions,
         )
         matrix = np.full((self.n_rows, len(positions)), np.nan)
-        place = self._rows.searchsorted(found["row"]), np.searchsorted(positions, found["position"])
-        matrix[place] = found["number"]
+        place_of = np.zeros(max(positions, default=0) + 1, np.intp)
+        place_of[positions] = np.arange(len(positions))
+        matrix[self._rows.searchsorted(found["row"]), place_of[found["position"]]] = found["number"]
         return matrix
 
     def words(self, position: int) -> tuple[list[str], Array]:

@@ -56,7 +56,6 @@ def load_dataset(
         keep = ~np.isnan(columns.numbers).any(axis=1)
         for category in columns.categories:
             keep &= category.codes >= 0
-        categories = [each._replace(codes=each.codes[keep]) for each in columns.categories]
-        columns, y = columns._replace(numbers=columns.numbers[keep], categories=categories), y[keep]
+        columns, y = columns.take(keep), y[keep]
     X, features, notes = encode(columns, np.arange(len(y)))
     return LabelledData(X, y, features, table.classes, table.notes + notes)

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxlogreg.errors import UserError
 from jaxlogreg.files.cells import MISSING_WORDS, Cells, Census
-from jaxlogreg.files.delimited import load_cells
+from jaxlogreg.files.delimited import Header, load_cells
 from jaxlogreg.files.text import find_encoding
 from jaxlogreg.inputs.columns import Category, Columns
 from jaxlogreg.model.arrays import Array
@@ -44,22 +44,29 @@ def read_table(
     path: Path,
     label: str | None = None,
     *,
+    columns: Sequence[str] | None = None,
     drop: Sequence[str] = (),
     categorical: Sequence[str] = (),
     encoding: str | None = None,
     decimal: Literal[".", ","] | None = None,
 ) -> Table:
-    """Read a CSV or TSV file. Without ``label``, the last column is the label."""
+    """Read a CSV or TSV file. Without ``label``, the last column is the label.
+
+    ``columns`` names the only columns to predict from, in the order wanted.
+    """
     encoding = encoding or find_encoding(path)
     try:
         with duckdb.connect(config=_NO_NETWORK) as database:
             database.execute("SET enable_progress_bar = false")
             header = load_cells(database, path, encoding, label)
+            position = (
+                len(header.names) - 1 if label is None else header.require(label, "data.label")
+            )
             table = _assemble(
                 Cells(database, header.delimiter, decimal),
                 header.names,
-                len(header.names) - 1 if label is None else header.require(label, "data.label"),
-                {header.require(name, "data.drop") for name in drop},
+                position,
+                choose_columns(header, position, columns, drop),
                 {header.require(name, "data.categorical") for name in categorical},
             )
     except UnicodeError as error:
@@ -71,8 +78,21 @@ def read_table(
     return table
 
 
+def choose_columns(
+    header: Header, label: int, columns: Sequence[str] | None, drop: Sequence[str]
+) -> list[int]:
+    """Return the positions of the columns to predict from."""
+    left_out = {label, *(header.require(name, "data.drop") for name in drop)}
+    chosen = [header.require(name, "data.columns") for name in columns or ()]
+    if label in chosen:
+        raise UserError(f"data.columns: {header.names[label]!r} is the label")
+    return [
+        each for each in dict.fromkeys(chosen or range(len(header.names))) if each not in left_out
+    ]
+
+
 def _assemble(
-    cells: Cells, names: list[str], label: int, dropped: set[int], categorical: set[int]
+    cells: Cells, names: list[str], label: int, chosen: list[int], categorical: set[int]
 ) -> Table:
     if cells.n_rows == 0:
         raise UserError("there are no rows below the header")
@@ -83,7 +103,7 @@ def _assemble(
         notes.append(f"left out {np.sum(~labelled)} rows that have no label")
 
     numeric, categories = [], []
-    for position in sorted(census.keys() - dropped - {label}):
+    for position in (each for each in chosen if each in census):
         name, column = names[position], census[position]
         if not name:
             notes.append(f"left out column {position + 1}, which has no name")

@@ -1,5 +1,6 @@
 """Turn numbers and categories into a design matrix, learning only from the training rows."""
 
+from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,11 @@ class Columns(NamedTuple):
     names: list[str]
     numbers: Array
     categories: list[Category]
+
+    def take(self, rows: Array) -> "Columns":
+        """Return some of the rows."""
+        categories = [each._replace(codes=each.codes[rows]) for each in self.categories]
+        return Columns(self.names, self.numbers[rows], categories)
 
 
 class Design(NamedTuple):
@@ -66,12 +72,21 @@ def encode(columns: Columns, train: Array) -> Design:
     return Design(np.column_stack([numbers, *flags]), names, notes)
 
 
+def count_features(columns: Columns, train: Array) -> int:
+    """Return the number of columns that `encode` makes, without making them."""
+    n_with_gaps = int(np.isnan(columns.numbers[train]).any(axis=0).sum())
+    n_levels = sum(len(np.unique(each.codes[train])) - 1 for each in columns.categories)
+    return len(columns.names) + n_with_gaps + n_levels
+
+
 def require_room(n_rows: int, n_columns: int, remedy: str) -> None:
     """Refuse to build a float64 matrix past the limit."""
     size = 8 * n_rows * n_columns
     if size > MOST_MATRIX_BYTES:
+        count, gibibytes = Decimal(n_columns), Decimal(size) / 2**30  # They may overflow a float.
+        count_style, size_style = (",", ",.1f") if n_columns < 10**15 else (".2e", ".2e")
         raise UserError(
-            f"{n_rows:,} rows of {n_columns:,} features need {size / 2**30:,.1f} GiB, "
+            f"{n_rows:,} rows of {count:{count_style}} features need {gibibytes:{size_style}} GiB, "
             f"and the limit is {MOST_MATRIX_BYTES >> 30} GiB; {remedy}"
         )
 

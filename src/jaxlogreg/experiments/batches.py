@@ -1,0 +1,142 @@
+"""Divide jobs into batches, each of which is one vmapped call.
+
+The plan follows from shapes alone, never from a clock, so the same config gives the same bytes.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from jaxlogreg.experiments.dataset import Recipe, Shape
+from jaxlogreg.experiments.jobs import SOLVE, Job, Method
+
+MOST_BATCH_BYTES = 256 << 20
+
+# A rough model of cost, in seconds on two cores. Progress and Ctrl-C wait for a batch to end.
+_MOST_BATCH_SECONDS = 2.0
+_SOLVE_COMPILE_SECONDS = 3.0
+_OTHER_COMPILE_SECONDS = 0.5
+_SOLVE_PASSES = 12
+_LARGEST_HESSIAN = 2048
+
+_INDIFFERENT_TO_ZERO_COLUMNS = frozenset(
+    {"solve", "naive_bayes", "gd", "sgd", "adagrad", "adam", "adamw", "lbfgs", "nadam", "rmsprop"}
+)
+"""Some other optimizers, such as ``adafactor``, average over the coefficients."""
+
+
+class Batch(NamedTuple):
+    """Jobs with one method, to be padded to one shape.
+
+    Attributes:
+        jobs: One or more.
+        shape: The shape that each job's rows are padded to.
+        size: The length of the vmapped axis; a last batch repeats a job to fill it. A size of 1
+            means a plain call, which needs no padding.
+        shares_rows: Whether the jobs have one recipe, and so one copy of their rows.
+    """
+
+    jobs: list[Job]
+    shape: Shape
+    size: int
+    shares_rows: bool
+
+
+def plan_batches(jobs: Iterable[Job], shapes: Mapping[Recipe, Shape]) -> list[Batch]:
+    """Return batches that hold each job once. Those of `solve` come first."""
+    families: dict[object, dict[Recipe, list[Job]]] = {}
+    for job in sorted(jobs, key=lambda job: job.method != SOLVE):
+        recipe, shape = job.recipe, shapes[job.recipe]
+        family = (
+            job.method,
+            recipe.source._replace(seed=0, rows=None),
+            recipe.standardize,
+            # Padded rows would be shuffled into the minibatches.
+            shape.n_train if job.method.batch_size else None,
+            None if job.method.name in _INDIFFERENT_TO_ZERO_COLUMNS else shape.n_features,
+        )
+        families.setdefault(family, {}).setdefault(recipe, []).append(job)
+    return [
+        batch
+        for family in families.values()
+        for shape, groups in _buckets(list(family.values()), shapes)
+        for batch in _cut(groups, shape, shapes)
+    ]
+
+
+def _buckets(
+    groups: list[list[Job]], shapes: Mapping[Recipe, Shape]
+) -> Iterator[tuple[Shape, list[list[Job]]]]:
+    """Pad smaller shapes up to a larger one, while that wastes less time than a compilation."""
+    method = groups[0][0].method
+    allowance = _SOLVE_COMPILE_SECONDS if method == SOLVE else _OTHER_COMPILE_SECONDS
+    waiting: dict[Shape, list[list[Job]]] = {}
+    for group in groups:
+        waiting.setdefault(shapes[group[0].recipe], []).append(group)
+    while waiting:
+        largest_first = sorted(waiting, key=lambda shape: -_seconds(method, shape))
+        members: list[list[Job]] = []
+        padded, n_jobs, needed = largest_first[0], 0, 0.0
+        for shape in largest_first:
+            wider, more = Shape(*map(max, padded, shape)), sum(map(len, waiting[shape]))
+            more_needed = more * _seconds(method, shape)
+            waste = (n_jobs + more) * _seconds(method, wider) - needed - more_needed
+            if not members or waste <= max(allowance, (needed + more_needed) / 10):
+                members += waiting.pop(shape)
+                padded, n_jobs, needed = wider, n_jobs + more, needed + more_needed
+        yield padded, members
+
+
+def _cut(groups: list[list[Job]], shape: Shape, shapes: Mapping[Recipe, Shape]) -> Iterator[Batch]:
+    """Cut jobs, grouped by recipe, into batches of one size, which share a compilation."""
+    method = groups[0][0].method
+    capacity = _capacity(method, shape, shares_rows=False)
+    shares_rows = len(groups) == 1 or min(map(len, groups)) >= capacity
+    if shares_rows:
+        capacity = _capacity(method, shape, shares_rows=True)
+    else:
+        groups = [[job for group in groups for job in group]]
+    longest = max(map(len, groups))
+    size = math.ceil(longest / math.ceil(longest / capacity))
+    for group in groups:
+        padded = shape if size > 1 else shapes[group[0].recipe]
+        for start in range(0, len(group), size):
+            yield Batch(group[start : start + size], padded, size, shares_rows)
+
+
+def _capacity(method: Method, shape: Shape, *, shares_rows: bool) -> int:
+    """Return the most jobs in a batch."""
+    by_memory = MOST_BATCH_BYTES // _bytes(method, shape, shares_rows)
+    return max(1, min(by_memory, int(_MOST_BATCH_SECONDS / _seconds(method, shape))))
+
+
+def _n_logits(shape: Shape) -> int:
+    return 1 if shape.n_classes == 2 else shape.n_classes
+
+
+def _bytes(method: Method, shape: Shape, shares_rows: bool) -> int:
+    """Estimate the working memory of one job: rows, logits and their scoring, and a fit's state."""
+    n_rows, width = shape.n_train + shape.n_test, shape.n_features + 1
+    n_parameters = _n_logits(shape) * width
+    cells = 16 * n_rows * _n_logits(shape) + 40 * n_parameters + 4 * method.steps
+    if not shares_rows:
+        cells += 3 * n_rows * width
+    if not method.is_iterative:
+        cells += 2 * shape.n_train * width
+    if method == SOLVE:
+        cells += 6 * min(n_parameters, _LARGEST_HESSIAN) ** 2
+    return 8 * cells
+
+
+def _seconds(method: Method, shape: Shape) -> float:
+    """Estimate the time to fit and score one job."""
+    n_logits, width = _n_logits(shape), shape.n_features + 1
+    one_row = n_logits * (15 + width / 2)
+    nanoseconds = 50_000 + (shape.n_train + shape.n_test) * (100 * n_logits + 10 * width)
+    if method.is_iterative:
+        nanoseconds += round(method.steps * (100 + (method.batch_size or shape.n_train) * one_row))
+    elif method == SOLVE:
+        order = min(n_logits * width, _LARGEST_HESSIAN)
+        hessian = (shape.n_train + order) * order**2 / 8
+        nanoseconds += round(_SOLVE_PASSES * (2 * shape.n_train * one_row + hessian))
+    return nanoseconds / 1e9
