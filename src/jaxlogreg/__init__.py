@@ -21,6 +21,13 @@ __version__ = "0.1.0"
 
 # Names above the core. Their modules bring in other libraries, so each loads when first used.
 _LAZY = {
+    "solve_path": "fitting.path",
+    "CrossValidation": "fitting.cross_validation",
+    "alpha_grid": "fitting.cross_validation",
+    "cross_validate": "fitting.cross_validation",
+    "LogisticRegression": "estimators.logistic",
+    "LogisticRegressionCV": "estimators.logistic_cv",
+    "GaussianNB": "estimators.naive_bayes",
     "NaiveBayes": "model.naive_bayes",
     "count_parameters": "model.naive_bayes",
     "naive_bayes_to_logistic": "model.naive_bayes",

@@ -4,30 +4,16 @@ JAX copies a NumPy argument whole. A chunk's copy stays in the cache, memory sta
 chunk has one shape, so any number of rows shares one compilation.
 """
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 
 import jax
 import numpy as np
 
 from jaxlogreg.model.arrays import Array, float64_scope
+from jaxlogreg.model.cores import pool
 
 _CHUNK_CELLS = 1 << 18
 _LEAST_CHUNK_ROWS = 256
-
-
-@cache
-def n_cores() -> int:
-    """Return the number of cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@cache
-def pool() -> ThreadPoolExecutor:
-    """Return a pool of one thread to a core."""
-    return ThreadPoolExecutor(n_cores(), thread_name_prefix="jaxlogreg")
 
 
 def chunk_rows(row_cells: int) -> int:

@@ -6,8 +6,8 @@ import jax
 import numpy as np
 
 from jaxlogreg.model.arrays import Array, PyTree, float64_scope
+from jaxlogreg.model.cores import COMPILER_OPTIONS, n_cores, pool
 from jaxlogreg.model.data import Data
-from jaxlogreg.passes.cores import COMPILER_OPTIONS, n_cores, pool
 from jaxlogreg.passes.host_memory import LentMatrix, lend, lend_contiguous, padded_copy, to_cpu
 from jaxlogreg.passes.rows import Kernel, Tally, tally_blocks
 
