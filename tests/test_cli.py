@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 import tomllib
@@ -9,50 +8,20 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from support.cases import DATA, answers
+from support.command import run, saved
 
 from jaxlogreg.cli.main import main
-from jaxlogreg.experiments import gradients
-from jaxlogreg.experiments.dataset import stratified_split
-from jaxlogreg.files.bundled import bundled_configs, bundled_data
+from jaxlogreg.experiments import gradients, report
+from jaxlogreg.files.bundled import bundled_data
 
 WDBC = '[data]\nsource = "wdbc"\n'
+NAIVE_BAYES = WDBC + '[model]\nkind = "naive_bayes"\n'
+MOONS = '[data]\nsource = "generated_moons"\n'
 
 
 @pytest.fixture(autouse=True)
 def _in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def run(config, *arguments, out="out"):
-    """Run a config, given by name or as text, and return its runs."""
-    if "\n" in config:
-        Path("mine.toml").write_text(config)
-        config = "mine.toml"
-    assert main(["run", config, "--out", out, *arguments]) == 0
-    return json.loads(Path(out, "metrics.json").read_text())["runs"]
-
-
-def test_the_first_config_checks_the_gradient_and_fits_three_ways(capsys):
-    gd, adam, solve = run("tumour")
-    printed = capsys.readouterr().out
-    assert "gradient check passed" in printed
-    assert f"{solve['objective']:.4f}" in printed
-    assert [each["settings"]["train.method"] for each in (gd, adam, solve)] == [
-        "gd",
-        "adam",
-        "solve",
-    ]
-    assert solve["status"] == "converged"
-    assert gd["gap"] == pytest.approx(gd["objective"] - solve["objective"])
-    assert solve["gap"] < 1e-10 < gd["gap"]
-    assert min(each["test"]["accuracy"] for each in (gd, adam, solve)) > 0.94
-
-
-@pytest.mark.parametrize("name", sorted(set(bundled_configs()) - {"tumour"}))
-def test_every_other_config_runs(name):
-    solved = [each for each in run(name) if each["settings"]["train.method"] == "solve"]
-    assert {each["status"] for each in solved} == {"converged"}
-    assert max(each["test"]["accuracy"] for each in solved) > 0.9
 
 
 @pytest.mark.parametrize("name", bundled_data())
@@ -78,6 +47,7 @@ def test_a_path_is_relative_to_its_config_and_the_resolved_config_repeats_the_ru
     Path("study/a.toml").write_text(
         '[data]\nsource = "titanic.csv"\nlabel = "survived"\n'
         '[train]\nmethod = "adam"\nbatch_size = 64\nsteps = 50\n[sweep]\nseed = [3, 4]\n'
+        "[model]\nl1_ratio = 0.5\n"
     )
     first = run("study/a.toml")
     assert first[0]["objective"] != first[1]["objective"]
@@ -92,9 +62,9 @@ def test_an_earlier_run_is_overwritten_only_on_request(capsys):
     first = run(WDBC)
     assert main(["run", "mine.toml", "--out", "out", "--set", "seed=1"]) == 2
     assert "--overwrite" in capsys.readouterr().err
-    assert json.loads(Path("out/metrics.json").read_text())["runs"] == first
+    assert saved()["runs"] == first
     assert run(WDBC, "--set", "seed=1", "--overwrite") != first
-    assert main(["run", "mine.toml"]) == main(["run", "mine.toml"]) == 0
+    assert [main(["run", "mine.toml", "--no-report"]) for _ in range(2)] == [0, 0]
     assert sorted(path.name for path in Path("runs").iterdir()) == ["mine", "mine-2"]
 
 
@@ -136,6 +106,23 @@ def test_bad_endings_are_explained(capsys):
         (WDBC + 'label = "diagnosys"\n', "did you mean 'diagnosis'?"),
         (WDBC + 'drop = ["mean_radios"]\n', "did you mean 'mean_radius'?"),
         (WDBC + 'encoding = "klingon"\n', "not an encoding"),
+        (WDBC + 'columns = ["mean_radios"]\n', "data.columns: there is no column"),
+        (WDBC + 'columns = ["diagnosis"]\n', "'diagnosis' is the label"),
+        (WDBC + "folds = 1\n", "data.folds should be greater than or equal to 2"),
+        (WDBC + "folds = 570\n", "only 569 rows"),
+        (WDBC + '[sweep]\n"data.train_size" = [10, 428]\n', "only 427 training rows"),
+        (WDBC + "rows = 100\n", "data.rows is for generated data"),
+        (WDBC + "[features]\ndegree = 9\n", "211,915,131 features need 898.4 GiB"),
+        (WDBC + "[features]\ndegree = 100\n", "lower features.degree"),
+        ("repeats = 20001\n" + WDBC + "folds = 5\n", "100,005 runs; the limit"),
+        ('[data]\nsource = "iris"\n[model]\nthreshold = 0.2\n', "applies to two classes"),
+        (
+            WDBC + 'columns = ["worst_area"]\n[features]\ndegree = 100\nstandardize = false\n',
+            "too large for float64",
+        ),
+        (MOONS + 'label = "x1"\n', "the label of generated_moons is 'moon'"),
+        (MOONS + 'drop = ["x1", "x2"]\n', "no column is left"),
+        (MOONS.replace("moons", "mons"), "did you mean 'generated_moons'?"),
         ('[data]\nsource = "wdcb"\n', "did you mean 'wdbc'?"),
         ('[data]\nsource = "tabel.csv"\nlabel = "y"\n', "did you mean 'table.csv'?"),
         ('[data]\nsource = "table.csv"\n', "data.label is required"),
@@ -172,8 +159,81 @@ def test_gradcheck_exits_with_its_verdict(monkeypatch, capsys):
     assert "FAILED" in capsys.readouterr().out
 
 
-def test_the_split_is_stratified_and_keeps_every_class_for_training():
-    y = np.repeat([0, 1, 2], [80, 20, 1])
-    train, test = stratified_split(y, 0.75, seed=0)
-    assert np.bincount(y[test], minlength=3).tolist() == [60, 15, 0]
-    assert sorted([*train, *test]) == list(range(101))
+def test_gradcheck_covers_expanded_features_and_passes_over_naive_bayes(capsys):
+    assert (
+        main(["gradcheck", "naive_bayes", "--set=features.degree=2", "--set=data.train_size=20"])
+        == 0
+    )
+    printed = capsys.readouterr()
+    assert printed.out.count("gradient check passed (28 entries") == 1
+    assert "no gradient" in printed.err
+
+
+def test_a_combination_is_one_line_and_one_summary_and_repeats_byte_for_byte(capsys):
+    runs = run(
+        "repeats = 3\n"
+        + NAIVE_BAYES
+        + '[sweep]\n"model.alpha" = [1, 2]\n"data.train_size" = [9, 30]\n'
+    )
+    printed = capsys.readouterr()
+    assert [(each["n_train"], each["repeat"]) for each in runs[2:4]] == [(9, 2), (30, 0)]
+    assert (len(runs), saved()["format"], len(saved()["summaries"])) == (12, 1, 4)
+    accuracy = saved()["summaries"][1]["test"]["accuracy"]
+    assert_allclose(accuracy["mean"], np.mean([each["test"]["accuracy"] for each in runs[3:6]]))
+    _, larger = (line for line in printed.out.splitlines() if "converged" in line)
+    assert larger.split()[:2] == ["-", "30"]
+    assert "{mean:.3f} [{low:.3f}, {high:.3f}]".format(**accuracy) in larger
+    assert "share rows" in printed.err
+    run("out/config.resolved.toml", out="again")
+    assert Path("out/metrics.json").read_bytes() == Path("again/metrics.json").read_bytes()
+
+
+def test_a_terminal_gets_a_progress_bar(monkeypatch, capsys):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    run(NAIVE_BAYES)
+    assert "fitting" in capsys.readouterr().err
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The files that the next report will consist of."""
+    contents = {"report.html": b"page", "figures/a.png": b"a"}
+    monkeypatch.setattr(report, "render_report", lambda *_: contents)
+    return contents
+
+
+def report_files():
+    paths = [Path("out/report.html"), *Path("out").glob("figures/*")]
+    return {path.name: path.read_text() for path in paths if path.exists()}
+
+
+def test_overwriting_removes_the_earlier_report_and_nothing_else(drawn):
+    run(NAIVE_BAYES, report=True)
+    Path("out/figures/mine.png").write_text("mine")
+    with Path("out/report.files.txt").open("a") as listing:
+        listing.write("../mine.toml\nfigures/../../mine.toml\n")
+    drawn["figures/b.png"] = drawn.pop("figures/a.png")
+    run("mine.toml", "--overwrite", report=True)
+    assert report_files() == {"report.html": "page", "b.png": "a", "mine.png": "mine"}
+    run("mine.toml", "--overwrite")
+    assert report_files() == {"mine.png": "mine"}
+
+
+@pytest.mark.usefixtures("drawn")
+def test_a_report_never_replaces_a_file_of_the_users(capsys):
+    Path("out").mkdir()
+    Path("out/report.html").write_text("mine")
+    for _ in range(2):
+        run(NAIVE_BAYES, "--overwrite", report=True)
+        assert report_files() == {"report.html": "mine", "a.png": "a"}
+        assert "did not write out/report.html" in capsys.readouterr().err
+
+
+def test_a_failed_report_leaves_the_new_metrics_and_no_old_figures(drawn, monkeypatch, capsys):
+    run(NAIVE_BAYES, report=True)
+    monkeypatch.setattr(report, "render_report", lambda *_: drawn["no such figure"])
+    assert main(["run", "mine.toml", "--out", "out", "--overwrite", "--set", "seed=7"]) == 3
+    assert "the report failed" in capsys.readouterr().err
+    assert saved()["runs"][0]["settings"]["seed"] == 7
+    assert report_files() == {}

@@ -8,7 +8,7 @@ from support.cases import real_data
 from jaxlogreg.errors import UserError
 from jaxlogreg.files.bundled import bundled_data
 from jaxlogreg.files.table import read_table
-from jaxlogreg.inputs.columns import encode, standardize
+from jaxlogreg.inputs.columns import count_features, encode, standardize
 
 CLEAN = """size,income,country,outcome
 1.5,1200,NA,yes
@@ -88,6 +88,18 @@ def test_options_settle_what_is_ambiguous(read):
     assert_array_equal(table.columns.numbers, [[1200], [3400]])
     assert table.columns.categories[0].levels == ["10", "20"]
     assert read(text, decimal=".", drop=["note"]).classes == ["9", "10"]
+
+
+def test_chosen_columns_come_in_their_order_and_the_rest_go_unread(read):
+    table = read(CLEAN.replace("NA,no", "na,no"), columns=["Income", "size", "income"])
+    assert (table.columns.names, table.columns.categories) == (["income", "size"], [])
+    assert_array_equal(table.columns.numbers[0], [1200, 1.5])
+
+
+@pytest.mark.parametrize("train", [[0], [0, 2], [1, 2], [0, 1, 2, 3]])
+def test_features_are_counted_as_they_are_encoded(read, train):
+    columns = read(CLEAN).columns
+    assert count_features(columns, train) == encode(columns, train).X.shape[1]
 
 
 def test_identifiers_and_unnamed_columns_are_left_out_and_reported(read):

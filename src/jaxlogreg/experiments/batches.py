@@ -16,6 +16,7 @@ MOST_BATCH_BYTES = 256 << 20
 _MOST_BATCH_SECONDS = 2.0
 _SOLVE_COMPILE_SECONDS = 3.0
 _OTHER_COMPILE_SECONDS = 0.5
+_MOST_BATCHED_SOLVE_SECONDS = 0.25  # A longer one is faster as a plain call.
 _SOLVE_PASSES = 12
 _LARGEST_HESSIAN = 2048
 
@@ -106,8 +107,11 @@ def _cut(groups: list[list[Job]], shape: Shape, shapes: Mapping[Recipe, Shape]) 
 
 def _capacity(method: Method, shape: Shape, *, shares_rows: bool) -> int:
     """Return the most jobs in a batch."""
+    seconds = _seconds(method, shape)
+    if method == SOLVE and seconds > _MOST_BATCHED_SOLVE_SECONDS:
+        return 1
     by_memory = MOST_BATCH_BYTES // _bytes(method, shape, shares_rows)
-    return max(1, min(by_memory, int(_MOST_BATCH_SECONDS / _seconds(method, shape))))
+    return max(1, min(by_memory, int(_MOST_BATCH_SECONDS / seconds)))
 
 
 def _n_logits(shape: Shape) -> int:
