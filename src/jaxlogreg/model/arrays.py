@@ -12,6 +12,10 @@ from typing import Any, TypeAlias, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy.sparse
+from jax.typing import DTypeLike
+
+from jaxlogreg.model.sparse import cast_sparse, is_jax_sparse, is_sparse, sparse_matmul, to_bcoo
 
 Array: TypeAlias = Any
 """A NumPy or JAX array. The two have no common static type, and most code here takes either."""
@@ -26,13 +30,32 @@ def is_traced(*trees: PyTree) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
 
 
+def namespace(array: Array) -> Any:
+    """Return ``jax.numpy`` or ``numpy``, whichever holds ``array``."""
+    return jnp if isinstance(array, jax.Array) else np
+
+
+def in_jax(X: Array) -> bool:
+    """Tell whether ``X``, dense or sparse, is JAX's and so follows JAX's dtype rules."""
+    return isinstance(X, jax.Array) or is_jax_sparse(X)
+
+
 def float_dtype(*trees: PyTree) -> np.dtype[Any]:
     """Return the widest float type among the leaves, at least float32; integers count as float."""
     dtypes = [
         leaf.dtype if jnp.issubdtype(leaf.dtype, jnp.floating) else jnp.result_type(float)
-        for leaf in jax.tree.leaves(trees)
+        for leaf in jax.tree.leaves(trees, is_leaf=is_sparse)
     ]
     return jnp.result_type(jnp.float32, *dtypes)
+
+
+def cast(tree: PyTree, dtype: DTypeLike) -> PyTree:
+    """Convert every array to a JAX array of one type, and every sparse matrix to a BCOO."""
+    return jax.tree.map(
+        lambda leaf: cast_sparse(leaf, dtype) if is_sparse(leaf) else jnp.asarray(leaf, dtype),
+        tree,
+        is_leaf=is_sparse,
+    )
 
 
 def full_precision(dtype: np.dtype[Any]) -> str | None:
@@ -45,7 +68,9 @@ def full_precision(dtype: np.dtype[Any]) -> str | None:
 
 
 def matmul(left: Array, right: Array) -> Array:
-    """Multiply at full precision."""
+    """Multiply at full precision. One of the two may be a BCOO."""
+    if is_jax_sparse(left) or is_jax_sparse(right):
+        return sparse_matmul(left, right)
     return jnp.matmul(left, right, precision=full_precision(jnp.result_type(left, right)))
 
 
@@ -62,9 +87,21 @@ def to_numpy(tree: PyTree) -> PyTree:
 
 
 def call_like(X: Array, function: Callable[..., Result], *args: Any, **kwargs: Any) -> Result:
-    """Call ``function`` under the dtype rules of the library that holds ``X``."""
-    if isinstance(X, jax.Array) or is_traced(args, kwargs):
-        return function(*args, **kwargs)
+    """Call ``function`` under the dtype rules of the library that holds ``X``.
+
+    It gets any SciPy matrix among the arguments as a BCOO.
+    """
+
+    def call() -> Result:
+        positional, named = jax.tree.map(_for_jax, (args, kwargs), is_leaf=is_sparse)
+        return function(*positional, **named)
+
+    if in_jax(X) or is_traced(args, kwargs):
+        return call()
     with float64_scope():
-        result: Result = to_numpy(function(*args, **kwargs))
+        result: Result = to_numpy(call())
     return result
+
+
+def _for_jax(leaf: Any) -> Any:
+    return to_bcoo(leaf) if scipy.sparse.issparse(leaf) else leaf

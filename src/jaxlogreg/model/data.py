@@ -11,15 +11,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import DTypeLike
 
-from jaxlogreg.model.arrays import Array, is_traced
+from jaxlogreg.model.arrays import Array, cast, is_traced
 from jaxlogreg.model.params import Params
+from jaxlogreg.model.sparse import canonical, first_not_finite, is_sparse
 
 
 class Data(NamedTuple):
     """Rows with their labels.
 
     Attributes:
-        X: Shape ``(rows, features)``.
+        X: Shape ``(rows, features)``, dense or sparse.
         y: Shape ``(rows,)``: class numbers or, for two classes, proportions.
         weight: Shape ``(rows,)``, or None for all ones.
         offset: Added to the logits and shaped like them, or None.
@@ -32,7 +33,7 @@ class Data(NamedTuple):
 
     def cast(self, dtype: DTypeLike, classes: tuple[int, ...]) -> "Data":
         """Convert to one float type, with a weight for every row: NaN if the row is invalid."""
-        X, y, weight, offset = jax.tree.map(lambda leaf: jnp.asarray(leaf, dtype), self)
+        X, y, weight, offset = cast(self, dtype)
         weight = jnp.ones_like(y) if weight is None else weight
         valid = _valid_labels(y, classes) & (weight >= 0)
         return Data(X, y, weight * jnp.where(valid, 1, jnp.nan), offset)
@@ -47,7 +48,7 @@ def _valid_labels(y: Array, classes: tuple[int, ...]) -> Array:
 def as_array(name: str, value: Any) -> Array:
     """Return a JAX array as it is, and anything else as a NumPy array of real numbers."""
     if hasattr(value, "todense"):
-        raise TypeError(f"{name} is sparse, and only dense arrays are supported")
+        raise TypeError(f"{name} is sparse, but here it must be a dense array")
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise ValueError(f"{name} has masked entries; fill them in or drop their rows")
     array = value if isinstance(value, jax.Array) else np.asarray(value)
@@ -59,6 +60,11 @@ def as_array(name: str, value: Any) -> Array:
     if array.dtype.kind not in "biuf" and array.dtype != jnp.bfloat16:
         raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
     return array
+
+
+def as_rows(X: Any, sparse: bool) -> Array:
+    """Return ``X`` as `as_array` does or, if ``sparse`` allows it, as a canonical CSR or a BCOO."""
+    return canonical(X) if sparse and is_sparse(X) else as_array("X", X)
 
 
 def _require(name: str, values: Array, valid: Array, rule: str) -> None:
@@ -99,7 +105,7 @@ def check_count(name: str, value: Any, least: int) -> int:
     return int(value)
 
 
-def check_params(params: Params, X: Any) -> tuple[Params, Array]:
+def check_params(params: Params, X: Any, *, sparse: bool = False) -> tuple[Params, Array]:
     """Return ``params`` and ``X``, a matrix or a single row, as arrays whose shapes agree."""
     if not isinstance(params, tuple) or len(params) != 2:
         raise TypeError(f"params must be Params(coef, intercept), not {type(params).__name__}")
@@ -109,7 +115,7 @@ def check_params(params: Params, X: Any) -> tuple[Params, Array]:
             f"coef has shape {coef.shape} and intercept {intercept.shape}; they must be "
             "(features,) and () for two classes, or (classes, features) and (classes,)"
         )
-    X = as_array("X", X)
+    X = as_rows(X, sparse)
     if X.ndim not in (1, 2) or X.shape[-1] != coef.shape[-1]:
         raise ValueError(
             f"X has shape {X.shape}, but coef of shape {coef.shape} needs "
@@ -118,9 +124,9 @@ def check_params(params: Params, X: Any) -> tuple[Params, Array]:
     return Params(coef, intercept), X
 
 
-def check_matrix(X: Any) -> Array:
-    """Return ``X`` as an array that can be fitted."""
-    X = as_array("X", X)
+def check_matrix(X: Any, *, sparse: bool = False) -> Array:
+    """Return ``X`` as an array that can be fitted; a sparse one is refused unless ``sparse``."""
+    X = as_rows(X, sparse)
     if X.ndim != 2 or X.shape[0] == 0:
         raise ValueError(f"X must have shape (rows, features) and some rows, not {X.shape}")
     return X
@@ -161,6 +167,11 @@ def check_data(X: Array, y: Any, weight: Any, offset: Any, classes: tuple[int, .
 
 def require_finite(X: Array) -> None:
     """Name a cell of ``X`` that is NaN or infinite. It reads X, so call it only on a failure."""
-    if not is_traced(X):
+    if is_traced(X):
+        return
+    if not is_sparse(X):
         values = np.asarray(X)
         _require("X", values, np.isfinite(values), "finite")
+    elif cell := first_not_finite(X):
+        row, column, value = cell
+        raise ValueError(f"X must be finite, but X[{row}, {column}] is {value}")
