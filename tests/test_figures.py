@@ -88,6 +88,17 @@ def test_long_names_keep_their_ends_and_stay_inside(kind):
     assert min(box.x0, box.y0, width - box.x1, height - box.y1) >= 0
 
 
+def test_crowded_panels_wrap_their_titles_and_drop_ticks():
+    line = Line(1.7e9 + 1000 * np.arange(5), np.ones(5))
+    title = "standardize = true, degree = {}, learning_rate = 0.001"
+    figure = curve_figure({title.format(k): {"a": line} for k in range(4)}, "time", "loss")
+    for degree, axes in enumerate(figure.axes):
+        assert axes.get_title().replace("\n", " ") == title.format(degree)
+        boxes = [label.get_window_extent() for label in axes.get_xticklabels()]
+        assert len(set(labels(axes.xaxis))) == len(boxes) >= 2
+        assert all(left.x1 < right.x0 for left, right in itertools.pairwise(boxes))
+
+
 def test_a_users_settings_change_nothing_and_are_kept():
     plain = to_svg(DRAWINGS["curves"](["$x$", "b"]))
     theirs = {"text.usetex": True, "svg.fonttype": "path", "savefig.bbox": "tight", "font.size": 30}

@@ -14,7 +14,7 @@ from jaxlogreg.figures.sheet import COLOURS, INK, Sheet, look, styled
 from jaxlogreg.model.arrays import Array
 
 _MOST_POINTS = 4000  # In all the panels together.
-_MOST_OUTLINED = 30
+_MOST_OUTLINED = 100
 
 
 class Surface(NamedTuple):
@@ -50,8 +50,6 @@ def boundary_figure(
         linear(min(each[0] for each in grids), max(each[-1] for each in grids), ticks=5, pad=0)
         for grids in ([each.horizontal for each in shown], [each.vertical for each in shown])
     )
-    if max(map(len, x.labels)) > 6:  # Such as timestamps.
-        x = x._replace(ticks=x.ticks[1::2], labels=x.labels[1::2])
     looks = [look(index, linestyle="", mec=INK, mew=0.3) for index in range(len(COLOURS))]
     legend = [
         (Line2D([], [], **each), ", ".join(classes[index :: len(looks)]))

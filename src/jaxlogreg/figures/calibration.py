@@ -37,8 +37,9 @@ def calibration_bins(probabilities: Array, happened: Array) -> Bins:
     shares = np.cumsum(1 / len(ordered) + 3 * variance / (variance.sum() or 1))
     count = int(np.clip(np.sqrt(min(happened.sum(), (~happened).sum())), 5, _MOST_BINS))
     cuts = ordered[np.searchsorted(shares, shares[-1] * np.arange(1, count) / count)]
-    # A cut at a half keeps confident noes apart from confident yeses.
-    bins = np.searchsorted(np.unique([*cuts, 0.5]), probabilities)
+    if len(set(cuts)) < len(cuts):  # Ties, as among sure answers: keep the noes from the yeses.
+        cuts = np.append(cuts, 0.5)
+    bins = np.searchsorted(np.unique(cuts), probabilities)
     rows = np.bincount(bins)
     n = rows[rows > 0]
     predicted, observed = (

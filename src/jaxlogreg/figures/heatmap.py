@@ -35,7 +35,7 @@ def heatmap(
     least = len(x.labels) * cell[0] + (0.3 if across > 1 else 0)
     width = max(WIDTH, y.margin + right + across * max(least, 2.2 if across > 1 else 0))
     longest = max(map(width_of, x.labels))
-    upright = longest + 0.05 <= ((width - y.margin - right + 0.3) / across - 0.3) / len(x.labels)
+    upright = longest + 0.1 <= ((width - y.margin - right + 0.3) / across - 0.3) / len(x.labels)
     sheet = Sheet(
         heading,
         list(panels),
@@ -51,9 +51,5 @@ def heatmap(
         axes.grid(False)
         axes.spines[:].set_visible(True)
         axes.tick_params(length=0, pad=5)
-    sheet.set_axes(columns[0], x, rows[0], y)
-    if not upright:
-        for axes in sheet.panels:
-            for label in axes.get_xticklabels():
-                label.set(rotation=90, ha="right", va="center", rotation_mode="anchor")
+    sheet.set_axes(columns[0], x, rows[0], y, turned=not upright)
     return sheet

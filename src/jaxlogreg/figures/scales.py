@@ -4,6 +4,7 @@ A logarithmic scale is drawn as exponents on a linear axis. That gives zero a pl
 values of a diverged run, and needs neither minor ticks nor mathtext, which are slow.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -47,6 +48,18 @@ class Scale(NamedTuple):
         axis.set_ticks(self.ticks, self.labels)
         limit = axis.axes.set_xlim if axis is axis.axes.xaxis else axis.axes.set_ylim
         limit(self.limits)
+
+    def uncrowded(self, inches: float) -> "Scale":
+        """Drop ticks evenly, until their labels fit side by side on an axis of some length."""
+        places = np.asarray(self.ticks) / (self.limits[1] - self.limits[0]) * inches
+        widths = np.array([width_of(label) + 0.08 for label in self.labels])
+
+        def fits(stride: int) -> bool:
+            kept = widths[::stride]
+            return bool(np.all(np.diff(places[::stride]) >= (kept[1:] + kept[:-1]) / 2))
+
+        stride = next(filter(fits, itertools.count(1)))
+        return self._replace(ticks=self.ticks[::stride], labels=self.labels[::stride])
 
     @property
     def margin(self) -> float:
@@ -110,7 +123,7 @@ def suited(values: Array, *, ticks: int = 6) -> Scale:
     places = scale.place(values)
     # Label the values themselves, where they are few and far enough apart.
     if len(values) <= ticks + 1 and np.all(np.diff(places) > np.ptp(scale.limits) / (ticks + 3)):
-        return scale._replace(ticks=list(places), labels=[number(value, 6) for value in values])
+        return scale._replace(ticks=list(places), labels=[number(value, 12) for value in values])
     return scale
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+import numpy as np
 from matplotlib import style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -18,7 +19,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from jaxlogreg.figures.scales import Scale
-from jaxlogreg.figures.text import FONT_SIZE, fit, width_of
+from jaxlogreg.figures.text import FONT_SIZE, fit, width_of, wrap
 
 WIDTH = 5.2
 """Of a figure with one panel: its text is still legible across a phone."""
@@ -92,6 +93,18 @@ def legend_of(looks: Mapping[str, dict[str, Any]]) -> list[tuple[Artist, str]]:
     return [(Line2D([], [], **each), name) for name, each in looks.items()]
 
 
+def _legend_rows(names: Sequence[str], width: float) -> int:
+    """Return the fewest rows with which a legend fits."""
+    widths = np.array([width_of(name) + _LEGEND_KEY for name in names])
+    for rows in range(1, len(names)):
+        if (
+            sum(each.max() for each in np.array_split(widths, math.ceil(len(names) / rows)))
+            <= width
+        ):
+            return rows
+    return len(names)
+
+
 class Sheet:
     """A figure with a heading, a grid of panels, and a legend below them."""
 
@@ -125,11 +138,13 @@ class Sheet:
         rows = math.ceil(len(titles) / self._columns)
         width = width or (WIDTH if self._columns == 1 else min(_WIDEST, 1 + 3.6 * self._columns))
         self.panel_width = (width - left - right + _GAP) / self._columns - _GAP
-        self.panel_height = height or min(3.2, max(0.85 * self.panel_width, 1.5))
-        above = 0.3 if any(titles) else 0.0
+        self.panel_height = height or min(
+            3.2, max(0.9 * self.panel_width, 3.0 if rows == 1 else 1.5)
+        )
+        titles = [wrap(title, self.panel_width + _GAP / 2) for title in titles]
+        above = 0.3 + 0.17 * max(title.count("\n") for title in titles) if any(titles) else 0.0
         names = [fit(name, min(width, 6) - 2 * _EDGE - _LEGEND_KEY) for _, name in legend]
-        across = max(1, int((width - _EDGE) / (max(map(width_of, names), default=0) + _LEGEND_KEY)))
-        legend_rows = math.ceil(len(names) / across)
+        legend_rows = _legend_rows(names, width - _EDGE)
         below = 0.05 + (legend_rows * _LINE + 0.1 if legend else 0)
         pitch = above + self.panel_height + 0.12
         total = _HEADING + rows * pitch - 0.12 + bottom + below
@@ -152,7 +167,7 @@ class Sheet:
                 (x / width, y / total, self.panel_width / width, self.panel_height / total)
             )
             # A given y spares matplotlib from measuring every tick to place the title.
-            axes.set_title(fit(title, self.panel_width + _GAP / 2), size=FONT_SIZE, y=1, pad=5)
+            axes.set_title(title, size=FONT_SIZE, y=1, pad=5)
             axes.tick_params(
                 color=GREY, labelleft=column == 0, labelbottom=index + self._columns >= len(titles)
             )
@@ -176,11 +191,16 @@ class Sheet:
         for text, name in zip(legend.get_texts(), names, strict=True):
             text.set_text(name)
 
-    def set_axes(self, x_name: str, x: Scale, y_name: str, y: Scale) -> None:
-        """Give all the panels the same two axes, once they are drawn."""
+    def set_axes(
+        self, x_name: str, x: Scale, y_name: str, y: Scale, *, turned: bool = False
+    ) -> None:
+        """Give all the drawn panels the same axes. ``turned`` stands the labels of ``x`` on end."""
+        x = x if turned else x.uncrowded(self.panel_width)
         for axes in self.panels:
             x.apply(axes.xaxis)
             y.apply(axes.yaxis)
+            for label in axes.get_xticklabels() if turned else ():
+                label.set(rotation=90, ha="right", va="center", rotation_mode="anchor")
             # matplotlib measures every tick to place a label, even an empty one, unless told where.
             axes.xaxis.set_label_coords(0.5, 0)
             axes.yaxis.set_label_coords(0, 0.5)

@@ -13,6 +13,7 @@ FONT_SIZE = 10
 # Characters that XML forbids, that break a line, or that reverse the text after them.
 _UNSHOWABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _MOST_CHARACTERS = 200  # More than fill any line, unless they are accents piled on one letter.
+_MOST_LINES = 4
 _WIDE = 1.25  # In ems: an ideograph or an emoji, from whichever font the viewer has.
 
 
@@ -52,13 +53,24 @@ def fit(text: str, width: float) -> str:
     """Abridge text to at most ``width`` inches.
 
     >>> fit("the mean radius of the largest nuclei", 1.5)
-    'the mean r…est nuclei'
+    'the mean …st nuclei'
     """
     shown, most = abridge(text, _MOST_CHARACTERS), min(len(text), _MOST_CHARACTERS)
     while width_of(shown) > width and most > 2:
         most -= 1
         shown = abridge(text, most)
     return shown
+
+
+def wrap(text: str, width: float) -> str:
+    """Break a list of settings at its commas, into a few lines that each `fit`."""
+    lines: list[str] = []
+    for part in abridge(text, _MOST_CHARACTERS).split(", "):
+        if lines and (len(lines) == _MOST_LINES or width_of(f"{lines[-1]}, {part},") <= width):
+            lines[-1] += f", {part}"
+        else:
+            lines.append(part)
+    return ",\n".join(fit(line, width) for line in lines)
 
 
 def number(value: float, digits: int = 3) -> str:

@@ -14,7 +14,7 @@ from jaxlogreg.experiments.report.sweep import sweep_exhibits
 def render_report(config: Config, results: Sequence[Result]) -> dict[str, bytes]:
     """Return ``report.html`` and ``figures/<name>.svg``, by relative path."""
     study = Study(config, results)
-    compared = [*sweep_exhibits(study), *comparison_exhibits(study)]
+    compared = [*comparison_exhibits(study), *sweep_exhibits(study)]
     featured = list(model_exhibits(study))
     files = {f"figures/{exhibit.name}.svg": exhibit.svg for exhibit in compared + featured}
     return {"report.html": render_page(study, compared, featured).encode(), **files}

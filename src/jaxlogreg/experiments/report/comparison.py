@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from jaxlogreg.experiments.outcomes import Summary
+from jaxlogreg.experiments.outcomes import GapCurve, Summary
 from jaxlogreg.experiments.report.exhibit import Exhibit, exhibit
 from jaxlogreg.experiments.report.grouping import group, omission, thin
 from jaxlogreg.experiments.report.study import Study
 from jaxlogreg.figures.boundary import Surface, boundary_figure
 from jaxlogreg.figures.convergence import gap_figure
 from jaxlogreg.figures.lines import Line
+from jaxlogreg.fitting.status import Status
 
 _MOST_BOUNDARIES = 20
 _MOST_COLUMNS = 5
@@ -37,15 +38,11 @@ def _gaps(study: Study) -> Iterator[Exhibit]:
     if not any(len(curve.steps) > 1 for curve in curves.values()):
         return
     summaries = [each for each in study.summaries if each.combination in curves]
-    keys = [
-        key
-        for key in study.keys
-        if key != "model.threshold" and len({study.label(each, [key]) for each in summaries}) > 1
-    ]
+    keys = [key for key in study.fit_keys if len({repr(s.values[key]) for s in summaries}) > 1]
     groups = group(study, summaries, keys)
     panels = {
         title: {
-            name or summary.settings.method: Line(*curves[summary.combination][:2])
+            name or summary.settings.method: _line(curves[summary.combination])
             for name, (summary, *_) in lines.items()
         }
         for title, lines in groups.panels.items()
@@ -56,10 +53,19 @@ def _gaps(study: Study) -> Iterator[Exhibit]:
     )
     if any(summary.settings.method == "solve" for summary in summaries):
         caption += " solve keeps no history, so it is one marker."
+    if any(Status.DIVERGED in summary.statuses for summary in summaries):
+        caption += " A diverging run may leave at the top, or end where it overflowed."
     if not all(curve.exact for curve in curves.values()):
-        caption += " A minibatch only estimates the objective, so such lines are noisy."
+        caption += " Minibatches only estimate the objective, so just their marker is exact."
     source = _source(study) + groups.omitted + _not_kept(study)
     yield exhibit("gap", gap_figure(panels), caption, source)
+
+
+def _line(curve: GapCurve) -> Line:
+    """Skip a minibatch's estimates below the optimum, which would look like arrival."""
+    kept = (curve.gaps > 0) | curve.exact
+    kept[-1] = True
+    return Line(curve.steps[kept], curve.gaps[kept])
 
 
 def _boundaries(study: Study) -> Iterator[Exhibit]:

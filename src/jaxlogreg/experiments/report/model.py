@@ -7,10 +7,11 @@ import numpy as np
 from jaxlogreg.experiments.outcomes import Detail, Result
 from jaxlogreg.experiments.report.exhibit import Exhibit, exhibit
 from jaxlogreg.experiments.report.grouping import MOST_LINES, omission, thin
-from jaxlogreg.experiments.report.study import PARTS, Study, counted
+from jaxlogreg.experiments.report.study import PARTS, THRESHOLD, Study, counted
 from jaxlogreg.figures import coefficients, confusion
 from jaxlogreg.figures.calibration import RARE, calibration_figure
 from jaxlogreg.figures.ranking import precision_recall_figure, rank, roc_figure
+from jaxlogreg.fitting.status import Status
 from jaxlogreg.model.arrays import Array
 
 _MOST_THRESHOLDS = 6
@@ -22,9 +23,11 @@ def model_exhibits(study: Study) -> Iterator[Exhibit]:
     detail = run.detail
     if detail is None or detail.probabilities is None or detail.log_odds is None:
         return
-    model = (study.name(study.best) or run.settings.method) + ", first split" * (
-        study.best.n_runs > 1
-    )
+    model = study.best_name or run.settings.method
+    if study.best.n_runs > 1:
+        model += ", first split"
+    if run.status != Status.CONVERGED:
+        model += f" (status {run.status})"
     rows = counted(len(detail.labels), f"{PARTS[detail.scored]} row")
     source = f"Run: {model}. Scored on its {rows}."
     matrices = _confusions(study, run, detail)
@@ -43,17 +46,15 @@ def model_exhibits(study: Study) -> Iterator[Exhibit]:
 
 def _confusions(study: Study, run: Result, detail: Detail) -> dict[str, Array]:
     """Return the model's confusion matrix at each swept threshold, by title."""
-    key = "model.threshold"
     if len(detail.classes) > 2:
         runs = {"": run}
     else:
-        others = [other for other in study.keys if other != key]
         same = [
             study.first_runs[summary.combination]
             for summary in study.summaries
-            if all(summary.values[other] == study.best.values[other] for other in others)
+            if all(summary.values[key] == study.best.values[key] for key in study.fit_keys)
         ]
-        runs = {f"threshold {study.text(key, each.settings.value(key))}": each for each in same}
+        runs = {f"threshold {study.text(THRESHOLD, r.settings.model.threshold)}": r for r in same}
     titles = thin(list(runs), _MOST_THRESHOLDS, next(iter(runs)))
     found = {title: getattr(runs[title], detail.scored)["confusion"] for title in titles}
     return {title: np.array(counts) for title, counts in found.items() if counts is not None}
@@ -117,7 +118,8 @@ def _confusion(matrices: dict[str, Array], classes: list[str], source: str) -> E
         "true class."
     )
     if len(classes) > confusion.MOST_CLASSES:
-        caption += f" All but the {confusion.KEPT_CLASSES} classes with the most errors are pooled."
+        caption += f" All but the {confusion.KEPT_CLASSES} classes with the most errors are pooled,"
+        caption += " so the last cell also holds the errors among the others."
     return exhibit("confusion", confusion.confusion_figure(matrices, classes), caption, source)
 
 

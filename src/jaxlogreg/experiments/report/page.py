@@ -48,12 +48,12 @@ def render_page(study: Study, compared: Sequence[Exhibit], featured: Sequence[Ex
         name=study.config.name,
         runs=counted(len(study.results), "run"),
         combinations=len(study.summaries),
-        notes=_listed(list(notes)),
+        notes=_listed([*_sizes(study), *notes]),
         advice=_advice(study),
         results=_results(study),
         interval=INTERVAL if any(each.n_runs > 1 for each in study.summaries) else "",
-        best=study.name(study.best),
-        chosen_by=study.judged_on and PARTS[study.judged_on],
+        best=study.best_name,
+        chosen_by=study.fit_keys and study.judged_on and PARTS[study.judged_on],
         compared=compared,
         featured=featured,
         narrow=WIDTH + 0.5,
@@ -77,6 +77,22 @@ def _listed(texts: list[str]) -> list[str]:
     return texts[:_MOST_LISTED] + [f"and {rest:,} more"] * (rest > 0)
 
 
+def _sizes(study: Study) -> list[str]:
+    """Give the numbers of rows of each source."""
+    by_source: dict[str, list[Result]] = {}
+    for run in study.results:
+        by_source.setdefault(run.settings.data.source, []).append(run)
+
+    def span(counts: set[int]) -> str:
+        return " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
+
+    return [
+        f"{study.text('data.source', source)}: {span({run.n_train for run in runs})} training and "
+        f"{span({run.n_test for run in runs})} test rows"
+        for source, runs in by_source.items()
+    ]
+
+
 def _advice(study: Study) -> list[str]:
     troubles = Counter(
         (run.settings.method, run.status) for run in study.results if _went_wrong(run)
@@ -94,14 +110,14 @@ def _went_wrong(run: Result) -> bool:
 
 
 def _cell(estimate: Estimate | None, style: str = ".4f") -> Cell:
-    def write(value: float) -> str:
-        return format(value, style) if abs(value) < 1e6 else number(value)
-
     if estimate is None:
         return Cell("-")
-    if estimate.low is None or estimate.high is None:
-        return Cell(write(estimate.mean))
-    return Cell(write(estimate.mean), f"{write(estimate.low)}\N{EN DASH}{write(estimate.high)}")
+    mean, low, high, _ = estimate
+    text = format(mean, style) if abs(mean) < 1e4 else number(mean)
+    if low is None or high is None:
+        return Cell(text)
+    ends = (f"{end:#.3g}" if 1e-3 <= end < 100 else number(end) for end in (low, high))
+    return Cell(text, "\N{EN DASH}".join(ends))
 
 
 def _results(study: Study) -> dict[str, Any]:
@@ -120,14 +136,18 @@ def _results(study: Study) -> dict[str, Any]:
         "test rows": {METRIC_NAMES[m]: [_cell(s.test[m]) for s in shown] for m in METRIC_NAMES},
         "training rows": {
             **{METRIC_NAMES[m]: [_cell(s.train[m]) for s in shown] for m in on_training},
-            "gap to optimum": [Cell(_cell(each.gap, ".1e").text) for each in shown],
         },
     }
+    if any(each.settings.method not in ("solve", "naive_bayes") for each in shown):
+        gaps = [Cell(_cell(each.gap, ".1e").text) for each in shown]
+        groups["training rows"]["gap to optimum"] = gaps
     kept = {
         heading: {name: cells for name, cells in columns.items() if set(cells) != {_cell(None)}}
         for heading, columns in groups.items()
     }
-    keys = study.keys or ["model.kind"]
+    keys = study.keys or [
+        "train.method" if study.best.settings.model.kind == "logistic" else "model.kind"
+    ]
     return {
         "keys": [key_name(key) for key in keys],
         "groups": {heading: columns for heading, columns in kept.items() if columns},
@@ -135,7 +155,7 @@ def _results(study: Study) -> dict[str, Any]:
             {
                 "settings": [study.text(key, each.settings.value(key)) for key in keys],
                 "status": _statuses(each),
-                "best": each is study.best and len(shown) > 1 and study.judged_on,
+                "best": each is study.best and study.fit_keys and study.judged_on,
             }
             for each in shown
         ],

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
@@ -18,6 +19,7 @@ METRIC_NAMES = {
     "recall": "recall",
 }
 PARTS = {"test": "test", "train": "training"}
+THRESHOLD = "model.threshold"
 DATA_KEYS = ("data.source", "data.label")
 """The keys that change the problem itself."""
 
@@ -42,31 +44,40 @@ class Study:
         results: Every run.
         summaries: Every combination.
         keys: The swept keys that take more than one value.
+        fit_keys: Those that can change a fit, as the threshold cannot.
         first_runs: The first split of each combination, by the combination's number.
         best: The combination that the figures of one model show.
+        best_name: The name of its fit; empty if there is only one.
         judged_on: Which of `PARTS` chose it; None if no run has a finite loss.
     """
 
     def __init__(self, config: Config, results: Sequence[Result]) -> None:
         """Summarise the results."""
         self.config, self.results = config, results
-        self.summaries = summarise(config, results)
-        self.keys = [key for key, values in config.sweep.items() if len(set(map(repr, values))) > 1]
-        self.first_runs = {run.combination: run for run in reversed(results)}
-        self.best = best(self.summaries)
-        self.judged_on = next((p for p in PARTS if getattr(self.best, p)["log_loss"]), None)
         sources = {settings.data.source for settings in config.runs}
         names = {source: PurePath(source).name for source in sources}
         uses = Counter(names.values())
         self._source_names = {
             source: name if uses[name] == 1 else source for source, name in names.items()
         }
+        self.summaries = summarise(config, results)
+        self.keys = [key for key, values in config.sweep.items() if len(set(map(repr, values))) > 1]
+        self.fit_keys = [key for key in self.keys if key != THRESHOLD]
+        self.first_runs = {run.combination: run for run in reversed(results)}
+        self.best = best(self.summaries)
+        self.best_name = self.name(self.best, self.fit_keys)
+        self.judged_on = next((p for p in PARTS if getattr(self.best, p)["log_loss"]), None)
 
-    @property
+    @cached_property
     def detailed(self) -> list[tuple[Summary, Detail]]:
-        """The combinations that kept a `Detail`, in order."""
-        found = ((each, self.first_runs[each.combination].detail) for each in self.summaries)
-        return [(summary, detail) for summary, detail in found if detail is not None]
+        """The combinations whose fit kept a `Detail`. Those that share a fit share that too."""
+        fits = [(each, self.name(each, self.fit_keys)) for each in self.summaries]
+        details = {
+            fit: detail
+            for each, fit in fits
+            if (detail := self.first_runs[each.combination].detail)
+        }
+        return [(each, details[fit]) for each, fit in fits if fit in details]
 
     def text(self, key: str, value: Any) -> str:
         """Write a setting's value. A file goes by its name, unless another shares that."""

@@ -1,4 +1,4 @@
-"""A sweep's curves: a figure for each metric that it moves."""
+"""A sweep's curves: a figure for each metric that suits it."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,10 +7,10 @@ import numpy as np
 from jaxlogreg.experiments.outcomes import Summary
 from jaxlogreg.experiments.report.exhibit import Exhibit, exhibit
 from jaxlogreg.experiments.report.grouping import group, is_numeric, omission, thin
-from jaxlogreg.experiments.report.study import METRIC_NAMES, PARTS, Study, key_name
+from jaxlogreg.experiments.report.study import METRIC_NAMES, PARTS, THRESHOLD, Study, key_name
 from jaxlogreg.figures.calibration import RARE
 from jaxlogreg.figures.lines import Line, Panels, gather
-from jaxlogreg.figures.sweep import curve_figure, dot_figure
+from jaxlogreg.figures.sweep import ceiling, curve_figure, dot_figure
 
 _MOST_NUMBERS, _MOST_NAMES = 100, 20
 
@@ -50,7 +50,7 @@ def sweep_exhibits(study: Study) -> Iterator[Exhibit]:
             }
             for title, lines in groups.panels.items()
         }
-        if _varies(panels):
+        if len(gather(panels, "y")) > 1:
             axis = f"{PARTS[parts[0]]} " * (len(parts) == 1) + METRIC_NAMES[metric]
             names = (key_name(key), axis)
             figure = curve_figure(panels, *names) if numeric else dot_figure(panels, *names, kept)
@@ -69,18 +69,13 @@ def _positions(study: Study, key: str, numeric: bool) -> dict[str, float]:
 
 def _metrics(study: Study) -> list[str]:
     """Choose what to draw. Accuracy says little of a rare class."""
-    if study.keys == ["model.threshold"]:
+    if study.keys == [THRESHOLD]:
         return ["precision", "recall"]
     metrics = ["log_loss", "accuracy"]
     detail = study.first_runs[study.best.combination].detail
-    if detail and len(detail.classes) == 2 and detail.labels.mean() < RARE:
+    if detail and len(detail.classes) == 2 and 0 < detail.labels.mean() < RARE:
         metrics[1] = "average_precision"
-    return metrics + ["precision", "recall"] * ("model.threshold" in study.keys)
-
-
-def _varies(panels: Panels) -> bool:
-    """Whether there is anything to compare."""
-    return len(gather(panels, "y")) > 1
+    return metrics + ["precision", "recall"] * (THRESHOLD in study.keys)
 
 
 def _caption(panels: Panels, metric: str, numeric: bool) -> str:
@@ -92,4 +87,6 @@ def _caption(panels: Panels, metric: str, numeric: bool) -> str:
         caption += " Each point is one run; set repeats or data.folds to get intervals."
     if len(gather(panels, "y")) < len(gather(panels, "x")):
         caption += " A point is missing where the metric is undefined."
+    if gather(panels, "y").max() > ceiling(panels):
+        caption += " The largest losses are off the scale; the table has them."
     return caption
