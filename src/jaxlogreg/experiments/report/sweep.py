@@ -88,5 +88,5 @@ def _caption(panels: Panels, metric: str, numeric: bool) -> str:
     if len(gather(panels, "y")) < len(gather(panels, "x")):
         caption += " A point is missing where the metric is undefined."
     if gather(panels, "y").max() > ceiling(panels):
-        caption += " The largest losses are off the scale; the table has them."
+        caption += " The largest losses may be off the scale."
     return caption
