@@ -35,9 +35,14 @@ def namespace(array: Array) -> Any:
     return jnp if isinstance(array, jax.Array) else np
 
 
+def constant(array: Array) -> Array:
+    """Return ``array``, hidden from differentiation."""
+    return jax.lax.stop_gradient(array) if isinstance(array, jax.Array) else array
+
+
 def in_jax(X: Array) -> bool:
     """Tell whether ``X``, dense or sparse, is JAX's and so follows JAX's dtype rules."""
-    return isinstance(X, jax.Array) or is_jax_sparse(X)
+    return not isinstance(X, np.ndarray) and (isinstance(X, jax.Array) or is_jax_sparse(X))
 
 
 def float_dtype(*trees: PyTree) -> np.dtype[Any]:
@@ -68,7 +73,9 @@ def full_precision(dtype: np.dtype[Any]) -> str | None:
 
 
 def matmul(left: Array, right: Array) -> Array:
-    """Multiply at full precision. One of the two may be a BCOO."""
+    """Multiply at full precision. One of the two may be sparse; NumPy's or SciPy's give NumPy."""
+    if not (in_jax(left) or in_jax(right)):
+        return left @ right
     if is_jax_sparse(left) or is_jax_sparse(right):
         return sparse_matmul(left, right)
     return jnp.matmul(left, right, precision=full_precision(jnp.result_type(left, right)))

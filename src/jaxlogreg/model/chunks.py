@@ -1,19 +1,18 @@
-"""Apply a compiled function to a large NumPy matrix, a few rows at a time.
+"""Apply a NumPy function to a large matrix, a few rows at a time and on every core.
 
-JAX copies a NumPy argument whole. A chunk's copy stays in the cache, memory stays small, and every
-chunk has one shape, so any number of rows shares one compilation.
+A chunk's temporary arrays stay in the cache, and memory stays small.
 """
 
 from collections.abc import Callable
 
-import jax
 import numpy as np
 
-from jaxlogreg.model.arrays import Array, float64_scope
+from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.blas import single_threaded_blas
 from jaxlogreg.model.cores import pool
 
 _CHUNK_CELLS = 1 << 18
-_LEAST_CHUNK_ROWS = 256
+_LEAST_CHUNK_ROWS = 64
 
 
 def chunk_rows(row_cells: int) -> int:
@@ -22,26 +21,26 @@ def chunk_rows(row_cells: int) -> int:
 
 
 def map_chunks(function: Callable[..., Array], size: int, X: Array, *others: Array | None) -> Array:
-    """Return ``function(X, *others)`` in NumPy, for a function that treats each row on its own.
+    """Return ``function(X, *others)``, for a function that treats each row on its own.
 
     Args:
-        function: It runs with 64-bit types, on several threads.
-        size: Rows in a chunk; at most those of ``X``.
+        function: It runs on several threads, with NumPy's floating-point warnings off.
+        size: Rows in a chunk.
         X: A NumPy matrix.
         others: NumPy arrays with the same rows, or None.
     """
 
     def compute(first: int) -> Array:
-        start = min(first, len(X) - size)  # The last chunk overlaps.
-        chunk = jax.tree.map(lambda array: array[start : start + size], (X, *others))
-        with float64_scope():  # The scope belongs to one thread.
-            return np.asarray(function(*chunk))[first - start :]
+        rows = slice(first, first + size)
+        with np.errstate(all="ignore"):  # The setting belongs to one thread.
+            return function(*(None if array is None else array[rows] for array in (X, *others)))
 
     def fill(first: int) -> None:
         result[first : first + size] = compute(first)
 
-    head = compute(0)
-    result = np.empty((len(X), *head.shape[1:]), head.dtype)
-    result[:size] = head
-    list(pool().map(fill, range(size, len(X), size)))
+    with single_threaded_blas():
+        head = compute(0)
+        result = np.empty((len(X), *head.shape[1:]), head.dtype)
+        result[:size] = head
+        list(pool().map(fill, range(size, len(X), size)))
     return result

@@ -11,31 +11,34 @@ from jaxlogreg.model.params import Params
 from jaxlogreg.model.penalty import Penalty
 
 
-def _design_and_probabilities(params: Params, data: Data) -> tuple[Array, Array]:
-    """Return X with a leading column of ones, and the slides' h with one column per logit."""
-    X = jnp.atleast_2d(data.X)
-    design = jnp.column_stack([jnp.ones(len(X), X.dtype), X])
-    theta = jnp.column_stack([params.intercept.reshape(-1), jnp.atleast_2d(params.coef)])
-    scores = matmul(design, theta.T)
+def _matrix(X: Array) -> Array:
+    return X if X.ndim == 2 else X.reshape(1, X.shape[0])
+
+
+def _probabilities(params: Params, data: Data) -> Array:
+    """Return the slides' h, with one column per logit."""
+    scores = matmul(_matrix(data.X), jnp.atleast_2d(params.coef).T)
+    scores += params.intercept.reshape(1, -1)
     if data.offset is not None:
         scores += data.offset.reshape(scores.shape)
-    return design, jax.nn.sigmoid(scores) if params.coef.ndim == 1 else jax.nn.softmax(scores)
+    return jax.nn.sigmoid(scores) if params.coef.ndim == 1 else jax.nn.softmax(scores)
 
 
 def _gradient(params: Params, data: Data, penalty: Penalty) -> Params:
-    design, h = _design_and_probabilities(params, data)
+    h = _probabilities(params, data)
     y = data.y.reshape(-1, 1)
     target = y if params.coef.ndim == 1 else y == jnp.arange(h.shape[1])[None]
-    gradient = matmul((jnp.reshape(data.weight, (-1, 1)) * (h - target)).T, design)
+    errors = jnp.reshape(data.weight, (-1, 1)) * (h - target)
     shrinkage = penalty.l2 * params.coef + penalty.l1 * jnp.sign(params.coef)
     return Params(
-        gradient[:, 1:].reshape(params.coef.shape) + shrinkage,
-        gradient[:, 0].reshape(params.intercept.shape),
+        matmul(errors.T, _matrix(data.X)).reshape(params.coef.shape) + shrinkage,
+        errors.sum(axis=0).reshape(params.intercept.shape),
     )
 
 
 def _hessian(params: Params, data: Data, penalty: Penalty) -> Params:
-    design, h = _design_and_probabilities(params, data)
+    h = _probabilities(params, data)
+    design = jnp.column_stack([jnp.ones(len(h), h.dtype), _matrix(data.X)])
     identity = jnp.eye(h.shape[1], dtype=h.dtype)
     covariance = (
         jnp.reshape(data.weight, (-1, 1, 1)) * h[:, :, None] * (identity[None] - h[:, None, :])
@@ -93,8 +96,9 @@ def closed_form_hessian(
 
     It is ``sum_i weight_i h_i (1 - h_i) x_i x_i^T``, plus ``alpha (1 - l1_ratio)`` on the diagonal
     of the coefficients. Between classes k and l the factor is ``h_ik ([k = l] - h_il)``.
+    ``X`` must be dense.
     """
     hessian: Params = call_with_loss_arguments(
-        _hessian, params, X, y, alpha, l1_ratio, sample_weight, offset
+        _hessian, params, X, y, alpha, l1_ratio, sample_weight, offset, sparse=False
     )
     return hessian

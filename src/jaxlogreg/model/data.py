@@ -47,6 +47,8 @@ def _valid_labels(y: Array, classes: tuple[int, ...]) -> Array:
 
 def as_array(name: str, value: Any) -> Array:
     """Return a JAX array as it is, and anything else as a NumPy array of real numbers."""
+    if type(value) is np.ndarray and value.dtype == np.float64:  # One-row predictions feel this.
+        return value
     if hasattr(value, "todense"):
         raise TypeError(f"{name} is sparse, but here it must be a dense array")
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):

@@ -1,5 +1,6 @@
 """Gaussian naive Bayes: its parameters, its logits, and the logistic models that it equals."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,7 +9,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxlogreg.model.arrays import Array, call_like, float_dtype, is_traced, matmul
+from jaxlogreg.model.arrays import (
+    Array,
+    call_like,
+    cast,
+    constant,
+    float_dtype,
+    is_traced,
+    matmul,
+    namespace,
+)
 from jaxlogreg.model.data import as_array, check_count
 from jaxlogreg.model.params import Params
 
@@ -69,11 +79,11 @@ def check_naive_bayes(model: Any) -> NaiveBayes:
         )
     if not is_traced(model):
         prior, mean, variance = map(np.asarray, model)
-        if not (np.all(np.isfinite(prior) & (prior >= 0)) and prior.any()):
+        if not (prior.min() >= 0 and 0 < prior.max() < np.inf):
             raise ValueError(f"prior must be finite, at least 0 and not all 0, but it is {prior}")
-        if not np.all(np.isfinite(mean)):
+        if not np.isfinite(mean).all():
             raise ValueError("mean must be finite")
-        if not np.all(np.isfinite(variance) & (variance > 0)):
+        if not (variance.min(initial=1) > 0 and variance.max(initial=1) < np.inf):
             raise ValueError("variance must be finite and above 0")
     return model
 
@@ -87,7 +97,7 @@ class _Normals(NamedTuple):
 
 def _row_sums(terms: Array) -> Array:
     """Sum by a product, which XLA's CPU code does three times as fast."""
-    return matmul(terms, jnp.ones(terms.shape[1], terms.dtype))
+    return matmul(terms, namespace(terms).ones(terms.shape[1], terms.dtype))
 
 
 def _distance(X: Array, own: _Normals, shrink: Array) -> Array:
@@ -101,9 +111,9 @@ def _excess_distance(X: Array, own: _Normals, other: _Normals, shrink: Array) ->
     Subtracting the squares would lose every digit far from the data. ``a - b`` is expanded about
     the narrower normal's mean, which keeps it accurate when the variances are equal or far apart.
     """
-    narrower = own.sharpness >= other.sharpness
-    origin = jnp.where(narrower, own.mean, other.mean)
-    gap = (other.mean - own.mean) * jnp.where(narrower, other.sharpness, own.sharpness)
+    xp, narrower = namespace(X), own.sharpness >= other.sharpness
+    origin = xp.where(narrower, own.mean, other.mean)
+    gap = (other.mean - own.mean) * xp.where(narrower, other.sharpness, own.sharpness)
     apart = (X - origin) * shrink * (own.sharpness - other.sharpness) + gap * shrink
     halves = [(X - mean) * shrink * (sharpness / 2) for mean, sharpness in (own, other)]
     return _row_sums(apart * (halves[0] + halves[1]))
@@ -111,45 +121,60 @@ def _excess_distance(X: Array, own: _Normals, other: _Normals, shrink: Array) ->
 
 def _shrinkage(X: Array, classes: _Normals) -> Array:
     """Return a factor for each row that keeps its squares finite: 1, unless it is very far away."""
-    longest = float(jnp.finfo(X.dtype).max) ** 0.5 / 1024
-    reach = matmul(jnp.abs(X - classes.mean[0]), jnp.max(classes.sharpness, axis=(0, 1)) / longest)
-    return 1 / jnp.maximum(1, reach[:, None])
+    xp = namespace(X)
+    longest = float(xp.finfo(X.dtype).max) ** 0.5 / 1024
+    reach = matmul(xp.abs(X - classes.mean[0]), xp.max(classes.sharpness, axis=(0, 1)) / longest)
+    return 1 / xp.maximum(1, reach[:, None])
+
+
+def _for_each(function: Callable[[_Normals], Array], classes: _Normals) -> Array:
+    """Stack each class's result. Memory is never rows x classes x features, even under `grad`."""
+    if isinstance(classes.mean, jax.Array):
+        return lax.map(jax.checkpoint(function), classes)
+    return np.stack([function(_Normals(*own)) for own in zip(*classes, strict=True)])
+
+
+def log_heights(model: NaiveBayes) -> Array:
+    """Return each class's log joint density at its own mean, less a constant."""
+    xp, present = namespace(model.prior), model.prior > 0
+    log_prior = xp.where(present, xp.log(xp.where(present, model.prior, 1)), -np.inf)
+    if model.variance.ndim == 1:
+        return log_prior
+    logs = xp.log(model.variance)
+    return log_prior - (logs - logs[:1]).sum(axis=1) / 2
 
 
 def naive_bayes_scores(model: NaiveBayes, X: Array) -> Array:
-    """Compute the logits of rows that are already checked and of the model's float type.
+    """Compute the logits of rows that are already checked and of the model's library and type.
 
     With more than two classes they are relative to each row's likeliest class. Only a class whose
     prior is 0 has an infinite logit.
     """
     if X.ndim == 1:
         return naive_bayes_scores(model, X[None])[0]
-    variance = jnp.broadcast_to(model.variance, model.mean.shape)
-    present = model.prior > 0
-    log_prior = jnp.where(present, jnp.log(jnp.where(present, model.prior, 1)), -jnp.inf)
-    heights = log_prior - jnp.sum(jnp.log(variance) - jnp.log(variance[:1]), axis=1) / 2
+    xp, heights = namespace(X), log_heights(model)
+    variance = xp.broadcast_to(model.variance, model.mean.shape)
     # Each class is shaped like a row of X.
-    classes = _Normals(model.mean[:, None], lax.rsqrt(variance)[:, None])
-    alike = jnp.all((model.mean == model.mean[:1]) & (variance == variance[:1]), axis=0)
-    telling = classes._replace(sharpness=jnp.where(alike[None, None], 0, classes.sharpness))
-    rows, telling = lax.stop_gradient((X, telling))
+    classes = _Normals(model.mean[:, None], variance[:, None] ** -0.5)
+    alike = xp.all((model.mean == model.mean[:1]) & (variance == variance[:1]), axis=0)
+    sharpness = xp.where(alike[None, None], 0, classes.sharpness)
+    rows, telling = constant(X), _Normals(constant(classes.mean), constant(sharpness))
     shrink = _shrinkage(rows, telling)
 
     def of_class(number: Array) -> _Normals:
         return _Normals(*(leaf[number, 0].reshape(np.size(number), X.shape[1]) for leaf in classes))
 
     def log_ratio(own: _Normals, other: _Normals) -> Array:
-        ratio, largest = -_excess_distance(X, own, other, shrink), jnp.finfo(X.dtype).max / 4
+        ratio, largest = -_excess_distance(X, own, other, shrink), xp.finfo(X.dtype).max / 4
         for _ in range(2):
-            ratio = jnp.clip(ratio / shrink[:, 0], -largest, largest)
+            ratio = xp.clip(ratio / shrink[:, 0], -largest, largest)
         return ratio
 
     if len(heights) == 2:
         return heights[1] - heights[0] + log_ratio(of_class(1), of_class(0))
-    # One class at a time, so that memory is never rows x classes x features, even under `grad`.
-    distances = lax.map(lambda own: _distance(rows, own, shrink), telling)
-    likeliest = jnp.argmax(heights[:, None] - distances, axis=0)
-    ratios = lax.map(jax.checkpoint(lambda own: log_ratio(own, of_class(likeliest))), classes)
+    distances = _for_each(lambda own: _distance(rows, own, shrink), telling)
+    likeliest = xp.argmax(heights[:, None] - distances, axis=0)
+    ratios = _for_each(lambda own: log_ratio(own, of_class(likeliest)), classes)
     return heights[None] - heights[likeliest, None] + ratios.T
 
 
@@ -167,8 +192,7 @@ def _slopes(model: NaiveBayes) -> tuple[Array, Array]:
 
 @partial(jax.jit, static_argnums=1)
 def _as_params(model: NaiveBayes, squares: bool) -> Params:
-    dtype = float_dtype(model)
-    model = jax.tree.map(lambda leaf: leaf.astype(dtype), model)
+    model = cast(model, float_dtype(model))
     linear, square = _slopes(model)
     coef = jnp.concatenate([linear, square], axis=1) if squares else linear
     intercept = naive_bayes_scores(model, jnp.zeros_like(model.mean[0]))

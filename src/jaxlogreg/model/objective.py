@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxlogreg.model.arrays import Array, PyTree, call_like, float_dtype
+from jaxlogreg.model.arrays import Array, PyTree, call_like, cast, float_dtype
 from jaxlogreg.model.cross_entropy import cross_entropy
 from jaxlogreg.model.data import Data, check_data, check_params
 from jaxlogreg.model.params import Params
@@ -30,7 +30,7 @@ def cast_arguments(params: Params, data: Data, penalty: Penalty) -> tuple[Params
     """Convert the objective's arguments to their common float type."""
     dtype = float_dtype(params, data.X, data.offset)
     return (
-        jax.tree.map(lambda leaf: leaf.astype(dtype), params),
+        cast(params, dtype),
         data.cast(dtype, params.intercept.shape),
         penalty.cast(dtype),
     )
@@ -50,9 +50,10 @@ def call_with_loss_arguments(
     l1_ratio: ArrayLike,
     sample_weight: ArrayLike | None,
     offset: ArrayLike | None,
+    sparse: bool = True,
 ) -> PyTree:
     """Check and cast the arguments of `loss`, and pass them to ``function``, compiled."""
-    params, X = check_params(params, X)
+    params, X = check_params(params, X, sparse=sparse)
     data = check_data(X, y, sample_weight, offset, params.intercept.shape)
     return call_like(X, _compiled, function, params, data, check_penalty(alpha, l1_ratio))
 
@@ -72,7 +73,7 @@ def loss(
 
     Args:
         params: The model.
-        X: Shape ``(rows, features)``, or one row.
+        X: Shape ``(rows, features)``, or one row. It may be sparse: SciPy's, BCOO or BCSR.
         y: Shape ``(rows,)``: class numbers from 0 or, for two classes, proportions.
         alpha: Strength of the penalty.
         l1_ratio: 0 for ridge, 1 for lasso.

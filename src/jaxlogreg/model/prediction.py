@@ -1,4 +1,8 @@
-"""Logits, probabilities and predicted classes."""
+"""Logits, probabilities and predicted classes.
+
+Each formula serves both libraries. Concrete NumPy and SciPy rows are computed by NumPy, so they
+never wait for a compilation.
+"""
 
 import math
 from collections.abc import Callable
@@ -6,27 +10,40 @@ from functools import partial
 from typing import TypeAlias
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from jaxlogreg.model.arrays import Array, call_like, float64_scope, float_dtype, is_traced, matmul
+from jaxlogreg.model.arrays import (
+    Array,
+    call_like,
+    cast,
+    constant,
+    float_dtype,
+    in_jax,
+    is_traced,
+    matmul,
+    namespace,
+)
 from jaxlogreg.model.chunks import chunk_rows, map_chunks
 from jaxlogreg.model.cross_entropy import rows_go_last
 from jaxlogreg.model.data import as_array, check_number, check_offset, check_params, require_finite
 from jaxlogreg.model.naive_bayes import NaiveBayes, check_naive_bayes, naive_bayes_scores
+from jaxlogreg.model.naive_bayes_products import naive_bayes_scorer
 from jaxlogreg.model.params import Params, class_shape
+from jaxlogreg.model.sparse import is_sparse
 
 Model: TypeAlias = Params | NaiveBayes
 
 
 def linear_scores(params: Params, X: Array, offset: Array | None = None) -> Array:
     """Compute ``X @ coef.T + intercept + offset`` on arguments that are already checked."""
-    if params.coef.ndim == X.ndim == 2 and rows_go_last(len(X) * len(params.coef)):
-        scores = (matmul(params.coef, X.T) + params.intercept[:, None]).T
+    coef, intercept = params
+    if coef.ndim == 1 or X.ndim == 1:
+        scores = matmul(X, coef.T) + intercept
+    elif not is_sparse(X) and (isinstance(X, np.ndarray) or rows_go_last(len(X) * len(coef))):
+        scores = (matmul(coef, X.T) + intercept[:, None]).T  # NumPy's softmax is faster so, too.
     else:
-        scores = matmul(X, params.coef.T)
-        scores += jnp.broadcast_to(params.intercept, scores.shape)
+        scores = matmul(X, coef.T) + intercept[None]
     return scores if offset is None else scores + offset
 
 
@@ -34,21 +51,43 @@ def _identity(scores: Array, _binary: bool) -> Array:
     return scores
 
 
+def _relative(scores: Array) -> Array:
+    """Subtract each row's largest logit, so that no exponential overflows."""
+    return scores - constant(scores.max(axis=-1, keepdims=True))
+
+
+def _split(scores: Array) -> tuple[Array, Array]:
+    """Return which logits favour class 1, and the odds of the less likely class."""
+    xp, positive = namespace(scores), scores >= 0
+    return positive, xp.exp(xp.where(positive, -scores, scores))  # `abs` has a kink at 0.
+
+
 def _probabilities(scores: Array, binary: bool) -> Array:
-    return jax.nn.sigmoid(scores) if binary else jax.nn.softmax(scores)
+    xp = namespace(scores)
+    if binary:
+        positive, odds = _split(scores)
+        return xp.where(positive, 1, odds) / (1 + odds)
+    shares = xp.exp(_relative(scores))
+    return shares / shares.sum(axis=-1, keepdims=True)
 
 
 def _log_probabilities(scores: Array, binary: bool) -> Array:
-    return jax.nn.log_sigmoid(scores) if binary else jax.nn.log_softmax(scores)
+    xp = namespace(scores)
+    if binary:
+        positive, odds = _split(scores)
+        return xp.where(positive, 0, scores) - xp.log1p(odds)
+    scores = _relative(scores)
+    return scores - xp.log(xp.exp(scores).sum(axis=-1, keepdims=True))
 
 
 def _classes(scores: Array, binary: bool, threshold: Array) -> Array:
+    xp = namespace(scores)
     if binary:
         # Compare logits: the sigmoid rounds a slightly negative score up to 0.5.
-        chosen, unknown = scores >= jnp.log(threshold / (1 - threshold)), jnp.isnan(scores)
+        chosen, unknown = scores >= xp.log(xp.divide(threshold, 1 - threshold)), xp.isnan(scores)
     else:
-        chosen, unknown = jnp.argmax(scores, axis=-1), jnp.isnan(scores).any(axis=-1)
-    return jnp.where(unknown, -1, chosen.astype(int))
+        chosen, unknown = scores.argmax(axis=-1), xp.isnan(scores).any(axis=-1)
+    return xp.where(unknown, -1, chosen.astype(int))
 
 
 def _class_shape(params: Model) -> tuple[int, ...]:
@@ -62,8 +101,7 @@ def _class_shape(params: Model) -> tuple[int, ...]:
 def _compiled(
     finish: Callable[..., Array], params: Model, X: Array, offset: Array, *settings: Array
 ) -> Array:
-    dtype = float_dtype(params, X, offset)
-    params, X, offset = jax.tree.map(lambda leaf: leaf.astype(dtype), (params, X, offset))
+    params, X, offset = cast((params, X, offset), float_dtype(params, X, offset))
     if isinstance(params, NaiveBayes):
         scores = naive_bayes_scores(params, X) + (0 if offset is None else offset)
     else:
@@ -71,9 +109,39 @@ def _compiled(
     return finish(scores, not _class_shape(params), *settings)
 
 
+def _linear_scorer(params: Params, X: Array, offset: Array) -> Callable[[Array], Array]:
+    """Return `linear_scores` as a function of NumPy or SciPy rows: in float32 only if all are."""
+    arrays = (X, *params) if offset is None else (X, *params, offset)
+    narrow = all(each.dtype.itemsize <= 4 and each.dtype.kind in "fV" for each in arrays)
+    dtype = np.float32 if narrow else np.float64
+    params = Params(np.asarray(params.coef, dtype), np.asarray(params.intercept, dtype))
+    return lambda rows: linear_scores(params, rows.astype(dtype, copy=False))
+
+
+@np.errstate(all="ignore")  # Overflow far from the data is allowed for, and NaN passes through.
+def _in_numpy(
+    finish: Callable[..., Array], params: Model, X: Array, offset: Array, *settings: Array
+) -> Array:
+    if isinstance(params, NaiveBayes):
+        scores_of = naive_bayes_scorer(NaiveBayes(*(np.asarray(each, float) for each in params)))
+    else:
+        scores_of = _linear_scorer(params, X, offset)
+    classes = _class_shape(params)
+
+    def compute(rows: Array, shift: Array) -> Array:
+        scores = scores_of(rows) if shift is None else scores_of(rows) + shift
+        return finish(scores, not classes, *settings)
+
+    offset = None if offset is None else np.asarray(offset)
+    size = chunk_rows(X.shape[-1] + math.prod(classes))
+    if X.ndim == 2 and X.shape[0] > size and not is_sparse(X):
+        return map_chunks(compute, size, X, offset)
+    return np.asarray(compute(X, offset), order="C")[()]
+
+
 def _check(params: Model, X: ArrayLike) -> tuple[Model, Array]:
     if not isinstance(params, NaiveBayes):
-        return check_params(params, X)
+        return check_params(params, X, sparse=True)
     model, rows = check_naive_bayes(params), as_array("X", X)
     if rows.ndim not in (1, 2) or rows.shape[-1] != model.mean.shape[1]:
         raise ValueError(
@@ -86,16 +154,11 @@ def _check(params: Model, X: ArrayLike) -> tuple[Model, Array]:
 def _apply(
     finish: Callable[..., Array], params: Model, X: Array, offset: Array, *settings: Array
 ) -> Array:
-    params, X = _check(params, X)
+    """Compute the logits of a model and rows that are already checked, and ``finish`` them."""
     offset = check_offset(offset, X, _class_shape(params))
-    size = chunk_rows(X.shape[-1] + math.prod(_class_shape(params)))
-    large = isinstance(X, np.ndarray) and X.ndim == 2 and len(X) > size
-    if not large or is_traced(params, offset, settings) or jax.default_backend() != "cpu":
+    if in_jax(X) or is_traced(params, offset, settings):
         return call_like(X, _compiled, finish, params, X, offset, *settings)
-    with float64_scope():
-        params, settings = jax.device_put((params, settings))
-    offset = None if offset is None else np.asarray(offset)
-    return map_chunks(lambda *chunk: _compiled(finish, params, *chunk, *settings), size, X, offset)
+    return _in_numpy(finish, params, X, offset, *settings)
 
 
 def logits(params: Model, X: ArrayLike, offset: ArrayLike | None = None) -> Array:
@@ -103,18 +166,19 @@ def logits(params: Model, X: ArrayLike, offset: ArrayLike | None = None) -> Arra
 
     For a `NaiveBayes` they are the posterior log-odds or, with more than two classes, the log joint
     probabilities less a constant for each row. Every prediction takes either kind of model.
+    For a logistic model, ``X`` may be any SciPy sparse matrix, or a ``BCOO`` or ``BCSR``.
     """
-    return _apply(_identity, params, X, offset)
+    return _apply(_identity, *_check(params, X), offset)
 
 
 def predict_proba(params: Model, X: ArrayLike, offset: ArrayLike | None = None) -> Array:
     """Return P(y = 1), shape ``(rows,)``, or every class's probability, ``(rows, classes)``."""
-    return _apply(_probabilities, params, X, offset)
+    return _apply(_probabilities, *_check(params, X), offset)
 
 
 def predict_log_proba(params: Model, X: ArrayLike, offset: ArrayLike | None = None) -> Array:
     """Return the logarithm of `predict_proba`, which stays finite far from the data."""
-    return _apply(_log_probabilities, params, X, offset)
+    return _apply(_log_probabilities, *_check(params, X), offset)
 
 
 def predict(
@@ -134,7 +198,7 @@ def predict(
     if _class_shape(params) and not is_traced(threshold) and threshold != 0.5:
         raise ValueError("threshold applies to two classes only")
     classes = _apply(_classes, params, X, offset, threshold)
-    if not is_traced(classes) and np.any(np.asarray(classes) < 0):
+    if not is_traced(classes) and np.asarray(classes).min(initial=0) < 0:
         require_finite(X)
         raise ValueError("some logits are NaN, because params are not finite")
     return classes

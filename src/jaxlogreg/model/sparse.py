@@ -25,7 +25,7 @@ def is_jax_sparse(X: Any) -> bool:
 
 def is_sparse(X: Any) -> bool:
     """Tell whether ``X`` is a SciPy or JAX sparse matrix."""
-    return scipy.sparse.issparse(X) or is_jax_sparse(X)
+    return hasattr(X, "todense") and (scipy.sparse.issparse(X) or is_jax_sparse(X))
 
 
 def canonical(X: Sparse) -> Sparse:
