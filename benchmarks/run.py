@@ -118,7 +118,9 @@ def main() -> None:
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--kinds", nargs="+", choices=workloads.KINDS, default=workloads.KINDS)
+    parser.add_argument(
+        "--kinds", nargs="+", choices=workloads.KINDS, default=workloads.DENSE_KINDS
+    )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rows", type=float, default=1.0, help="a factor on the number of rows")
     parser.add_argument("--columns", type=float, default=1.0, help="the same, on columns")
