@@ -1,0 +1,62 @@
+"""Changes of basis under which a linear program can see what decides it.
+
+Whether some direction ``w`` has ``rows @ w > 0`` is the same for ``rows @ basis``, and for any
+positive multiple of each row. The solver's tolerances are absolute, so its answer is not.
+"""
+
+import numpy as np
+import scipy.linalg
+
+from jaxlogreg.model.arrays import Array
+
+# A linear program's dual is good to about this much, so one zoom magnifies by no more.
+_FINEST_ZOOM = 1e-6
+
+
+def unit_rows(rows: Array) -> tuple[Array, Array]:
+    """Return the rows scaled to a largest entry of 1, and what each was divided by."""
+    sizes = np.abs(rows).max(axis=1)
+    sizes[sizes == 0] = 1
+    return rows / sizes[:, None], sizes
+
+
+def standardizing_basis(X: Array) -> Array:
+    """Return a basis for rows ``[1, x]`` that centres and scales the columns, despite outliers.
+
+    Constant columns are left out, and so are those beyond the number of rows, which the others
+    span. The shape is ``(1 + features, 1 + columns kept)``.
+    """
+    centre = np.quantile(X, 0.5, axis=0, method="lower")
+    kept = np.flatnonzero((centre != X).any(axis=0))
+    centred = X[:, kept] - centre[kept]
+    # The median of the distances that are not 0, which a rare level has too.
+    distances = np.sort(np.abs(centred), axis=0)
+    scale = distances[(len(X) - 1 + (distances == 0).sum(axis=0)) // 2, np.arange(len(kept))]
+    if len(kept) > len(X):
+        _, order = scipy.linalg.qr(unit_rows(centred / scale)[0], mode="r", pivoting=True)
+        kept, scale = kept[order[: len(X)]], scale[order[: len(X)]]
+    basis = np.zeros((1 + X.shape[1], 1 + len(kept)))
+    basis[0] = np.r_[1, -centre[kept] / scale]
+    basis[1 + kept, 1 + np.arange(len(kept))] = 1 / scale
+    return basis
+
+
+def zoom(basis: Array, terms: Array) -> Array:
+    """Return a basis that magnifies the gap left by ``terms``: weighted rows that nearly cancel.
+
+    A direction that is positive on each term is no larger on it than on their tiny sum, so the
+    basis shrinks along the terms until they are of that size. It eliminates and does not rotate,
+    since a rotation would add a row's largest entries to its smallest.
+    """
+    gap = max(np.abs(terms.sum(axis=0)).sum(), _FINEST_ZOOM)
+    stacked, n_terms = np.vstack([terms / gap, basis]), len(terms)
+    free = np.ones(basis.shape[1], bool)
+    while free.any():
+        sizes = np.abs(stacked[:n_terms]) * free
+        row, column = np.unravel_index(sizes.argmax(), sizes.shape)
+        if sizes[row, column] <= 1:
+            break
+        free[column] = False
+        stacked[:, column] /= stacked[row, column]
+        stacked -= np.outer(stacked[:, column], stacked[row] * free)
+    return stacked[n_terms:] / np.sqrt(gap)
