@@ -9,9 +9,19 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from jaxlogreg.fitting.status import checked_status
+from jaxlogreg.fitting.status import Status, checked_status
+from jaxlogreg.fitting.training.backtracking import Backtracking
 from jaxlogreg.fitting.training.batches import Batches
 from jaxlogreg.fitting.training.loop import Loop, Run
+from jaxlogreg.fitting.training.objectives import (
+    LogLoss,
+    Objective,
+    OwnLoss,
+    call_own_loss,
+    cast_targets,
+    check_own_data,
+    holds_tracers,
+)
 from jaxlogreg.fitting.training.smoothness import smoothness
 from jaxlogreg.fitting.training.updates import GradientDescent, OptaxRule, Rule
 from jaxlogreg.model.arrays import Array, call_like
@@ -24,13 +34,14 @@ from jaxlogreg.model.data import (
     check_params,
 )
 from jaxlogreg.model.objective import cast_arguments
+from jaxlogreg.model.objective import loss as log_loss
 from jaxlogreg.model.params import Params
 from jaxlogreg.model.penalty import Penalty, check_penalty
 
 # The loss of a logistic model rarely overflows, however large the step: it bounces around far
 # above where it began. The margins are for the jitter of a run that began near the optimum.
-_DIVERGED_RATIO = 1.05
-_NOISY_DIVERGED_RATIO = 2.0
+_ALLOWED_RISE = 0.05
+_NOISY_ALLOWED_RISE = 1.0
 
 
 class _Structure(NamedTuple):
@@ -42,6 +53,8 @@ class _Structure(NamedTuple):
     batches: Batches
     fit_intercept: bool
     keep_params: bool
+    loss: Callable[..., Array] | None
+    maximize: bool
 
 
 def train(
@@ -61,21 +74,26 @@ def train(
     seed: ArrayLike = 0,
     tol: ArrayLike | None = None,
     keep_params: bool = False,
+    loss: Callable[..., Array] | None = None,
+    maximize: bool = False,
 ) -> Run:
-    """Take steps down the gradient of `loss`. Works under ``jit``, ``vmap`` and ``grad``.
+    """Follow the gradient of `loss`, or of your own. Works under ``jit``, ``vmap`` and ``grad``.
 
     First-order steps are slow on columns of unlike size: standardise them, or use `solve`.
 
     Args:
         params: Where to start.
         X: Shape ``(rows, features)``.
-        y: Shape ``(rows,)``: class numbers from 0 or, for two classes, proportions.
+        y: Shape ``(rows,)``: class numbers from 0 or, for two classes, proportions. Your own
+            ``loss`` may have any finite numbers for each row, such as -1 and +1.
         steps: The number of updates.
         optimizer: None for plain gradient descent; an optax transformation, such as
             ``optax.adam(0.1)``; or a function that makes one from ``learning_rate``, such as
             ``optax.adam``. Each new transformation object compiles again; a new rate does not.
         learning_rate: A number, or a schedule of the step count. It multiplies the gradient of a
-            sum, not of a mean. Gradient descent defaults to 1 / L, where L bounds the curvature.
+            sum, not of a mean. Gradient descent defaults to 1 / L, where L bounds the curvature,
+            and for your own ``loss`` to a rate that it finds by backtracking, which can stall at
+            the kink of a loss that is not smooth.
         alpha: Strength of the penalty.
         l1_ratio: 0 for ridge, 1 for lasso. Gradient descent gives exact zeros.
         sample_weight: Shape ``(rows,)``: how many copies of each row there are.
@@ -85,6 +103,13 @@ def train(
         seed: An integer or a ``jax.random`` key, for shuffling.
         tol: Skip the remaining steps once the gradient's norm is at most this.
         keep_params: Record every step's parameters in the history.
+        loss: A function ``loss(params, X, y)`` that returns one number, in place of the log loss.
+            It also gets the keywords ``sample_weight`` and ``offset`` if you give them here. The
+            penalty is added to it. It may be a sum or a mean over rows: either way, a minibatch
+            estimates its value on all rows. Each new function object compiles again.
+        maximize: Ascend ``loss`` minus the penalty, and report that in the history and as the
+            objective. Without a ``loss``, ascend the log-likelihood: the steps are the same as
+            those that descend the log loss.
 
     Raises:
         ValueError: Shapes disagree, or a concrete value is out of range or not finite. In traced
@@ -97,7 +122,9 @@ def train(
     converged [0.9082]
     """
     params, X = check_params(params, check_matrix(X))
-    data = check_data(X, y, sample_weight, offset, params.intercept.shape)
+    loss = _own_loss(loss, maximize)
+    check = check_data if loss is None else check_own_data
+    data = check(X, y, sample_weight, offset, params.intercept.shape)
     if hasattr(optimizer, "update"):
         if learning_rate is not None:
             raise ValueError(
@@ -119,13 +146,36 @@ def train(
         Batches.of_at_most(batch_size, len(X)),
         bool(fit_intercept),
         bool(keep_params),
+        loss,
+        bool(maximize),
     )
     if not isinstance(seed, jax.Array):
         seed = check_count("seed", seed, least=0)
     penalty = check_penalty(alpha, l1_ratio)
     tol = None if tol is None else check_number("tol", tol)
-    run = call_like(X, _train, structure, params, data, penalty, rate, tol, seed)
-    return run._replace(status=checked_status(run.status, X))
+    arguments = (structure, params, data, penalty, rate, tol, seed)
+    if loss is not None and holds_tracers(loss, params, data):
+        run = _train(*arguments)
+    else:
+        run = call_like(X, _train, *arguments)
+    status = checked_status(run.status, X)
+    if loss is not None and status is Status.INVALID_INPUT:
+        value = call_like(X, call_own_loss, loss, params, data)  # It may name the cause itself.
+        raise ValueError(f"loss must be finite at the starting params, but it is {value}")
+    return run._replace(status=status)
+
+
+def _own_loss(loss: Any, maximize: bool) -> Callable[..., Array] | None:
+    """Return the caller's loss in a form that can key a compiled program; None for the usual."""
+    if loss is None or (loss is log_loss and not maximize):
+        return None
+    if not callable(loss):
+        raise TypeError(f"loss must be a function of (params, X, y), not {loss!r}")
+    try:
+        hash(loss)
+    except TypeError:
+        return partial(loss)
+    return loss
 
 
 @partial(jax.jit, static_argnums=0)
@@ -138,26 +188,48 @@ def _train(
     tol: Array | None,
     seed: Array,
 ) -> Run:
-    params, data, penalty = cast_arguments(params, data, penalty)
-    diverged_ratio = _DIVERGED_RATIO if structure.batches.per_epoch == 1 else _NOISY_DIVERGED_RATIO
-    if rate is not None:
-        rate = jnp.asarray(rate, data.X.dtype)
-    elif structure.optimizer is None and structure.schedule is None:
-        classes, diverged_ratio = params.intercept.shape, np.inf  # Any rise is a batch's noise.
+    params, data, penalty, objective = _cast(structure, params, data, penalty)
+    full_batch = structure.batches.per_epoch == 1
+    allowed_rise = _ALLOWED_RISE if full_batch else _NOISY_ALLOWED_RISE
+    if rate is None and structure.optimizer is None and structure.schedule is None:
+        classes, allowed_rise = params.intercept.shape, np.inf  # Any rise is a batch's noise.
         rate = 1 / smoothness(data, penalty, classes, structure.batches, structure.fit_intercept)
+        own = structure.loss is not None
+        rule = Backtracking(rate, penalty, full_batch) if own else _rule(structure, rate, penalty)
+    else:
+        rule = _rule(structure, None if rate is None else jnp.asarray(rate, data.X.dtype), penalty)
     is_key = jnp.ndim(seed) > 0 or jnp.issubdtype(seed.dtype, jax.dtypes.prng_key)
     loop = Loop(
-        data,
+        objective,
         penalty,
-        _rule(structure, rate, penalty),
+        rule,
         structure.batches,
         seed if is_key else jax.random.key(seed),
         tol,
         structure.fit_intercept,
         structure.keep_params,
-        diverged_ratio,
+        allowed_rise,
     )
-    return loop.run(params, structure.steps)
+    run = loop.run(params, structure.steps)
+    if not structure.maximize:
+        return run
+    history = run.history._replace(loss=-run.history.loss)
+    return run._replace(objective=-run.objective, history=history)
+
+
+def _cast(
+    structure: _Structure, params: Params, given: Data, penalty: Penalty
+) -> tuple[Params, Data, Penalty, Objective]:
+    """Convert the arguments to one float type, and make the objective to minimise of them."""
+    if structure.loss is None:
+        params, data, penalty = cast_arguments(params, given, penalty)
+        return params, data, penalty, LogLoss(data, penalty)
+    unlabelled = given._replace(y=jnp.zeros(len(given.X)))
+    params, data, penalty = cast_arguments(params, unlabelled, penalty)
+    weight = None if given.weight is None else data.weight
+    own = data._replace(y=cast_targets(given.y, data.X.dtype), weight=weight)
+    sign = -1 if structure.maximize else 1
+    return params, data, penalty, OwnLoss(structure.loss, sign, own, penalty)
 
 
 def _rule(structure: _Structure, rate: Array | None, penalty: Penalty) -> Rule:

@@ -36,13 +36,19 @@ class Batches(NamedTuple):
             lambda: order,
         )
 
-    def select(self, data: Data, order: Array, step: Array) -> Data:
-        """Return the batch of ``step``, weighted so that its loss estimates that of all rows."""
+    def rows(self, order: Array, step: Array) -> tuple[Array, Array]:
+        """Return the rows of ``step`` and their number. A smaller batch repeats its last row."""
         least, n_larger = divmod(self.n_rows, self.per_epoch)
         number = step % self.per_epoch
         size = least + (number < n_larger)
         slots = jnp.arange(least + (n_larger > 0))
         index = order[number * least + jnp.minimum(number, n_larger) + jnp.minimum(slots, size - 1)]
+        return index, size
+
+    def select(self, data: Data, order: Array, step: Array) -> Data:
+        """Return the batch of ``step``, weighted so that its loss estimates that of all rows."""
+        index, size = self.rows(order, step)
+        slots = jnp.arange(len(index))
         batch: Data = jax.tree.map(lambda column: column[index], data)
         scale = (slots < size).astype(data.y.dtype) * self.n_rows / size.astype(data.y.dtype)
         return batch._replace(weight=batch.weight * scale)

@@ -1,6 +1,5 @@
 """The training loop: one ``lax.scan`` over the gradient of the objective."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -9,10 +8,9 @@ from jax import lax
 
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.fitting.training.batches import Batches
+from jaxlogreg.fitting.training.objectives import Function, Objective
 from jaxlogreg.fitting.training.updates import Rule
 from jaxlogreg.model.arrays import Array, PyTree
-from jaxlogreg.model.data import Data
-from jaxlogreg.model.objective import objective
 from jaxlogreg.model.params import Params
 from jaxlogreg.model.penalty import Penalty, soft_threshold
 
@@ -23,7 +21,8 @@ class History(NamedTuple):
     Steps that a tolerance skipped repeat the last entry.
 
     Attributes:
-        loss: The objective; with minibatches, the batch's estimate of it.
+        loss: The objective; with minibatches, the batch's estimate of it. In an ascent it is the
+            function that is maximised, and rises.
         grad_norm: The Euclidean norm of its gradient. With an L1 penalty it is that of the
             smallest subgradient, which is 0 at the optimum.
         params: The parameters, if ``keep_params`` was set.
@@ -40,7 +39,7 @@ class Run(NamedTuple):
     Attributes:
         params: The parameters after the last step.
         status: How the run ended: a `Status`, or its number in traced code.
-        objective: The value of `loss` at ``params``, over all rows.
+        objective: Its value at ``params``, over all rows and with the penalty.
         steps: The steps taken.
         history: One entry for each step asked for.
     """
@@ -76,7 +75,7 @@ def _gradient_norm(params: Params, gradient: Params, penalty: Penalty) -> Array:
 class Loop(NamedTuple):
     """Everything that stays fixed during a run."""
 
-    data: Data
+    objective: Objective
     penalty: Penalty
     rule: Rule
     batches: Batches
@@ -84,11 +83,11 @@ class Loop(NamedTuple):
     tol: Array | None
     fit_intercept: bool
     keep_params: bool
-    diverged_ratio: float
+    allowed_rise: float
 
     def run(self, params: Params, n_steps: int) -> Run:
         """Take ``n_steps`` steps from ``params``."""
-        whole = self._objective(self.data, params)
+        whole = self._holding(self.objective.on_all_rows, params)
         shuffled = self.batches.per_epoch > 1
         unknown = jnp.full((), jnp.nan, params.coef.dtype)
         start = _Carry(
@@ -124,28 +123,29 @@ class Loop(NamedTuple):
             [
                 ~jnp.isfinite(initial),
                 converged,
-                ~jnp.isfinite(final) | (final > self.diverged_ratio * initial),
+                ~jnp.isfinite(final) | (final - initial > self.allowed_rise * jnp.abs(initial)),
             ],
             [Status.INVALID_INPUT, Status.CONVERGED, Status.DIVERGED],
             Status.MAX_STEPS,
         )
         return Run(end.params, status.astype(jnp.int32), final, end.steps, history)
 
-    def _objective(self, data: Data, start: Params) -> Callable[[Params], Array]:
-        return lambda params: objective(self._held(params, start), data, self.penalty)
+    def _holding(self, function: Function, start: Params) -> Function:
+        return lambda params: function(self._held(params, start))
 
     def _held(self, params: Params, start: Params) -> Params:
         return params if self.fit_intercept else params._replace(intercept=start.intercept)
 
-    def _is_flat(self, function: Callable[[Params], Array], params: Params) -> Array:
+    def _is_flat(self, function: Function, params: Params) -> Array:
         return _gradient_norm(params, jax.grad(function)(params), self.penalty) <= self.tol
 
     def _step(self, carry: _Carry, step: Array, start: Params) -> _Carry:
-        batch, order = self.data, carry.order
+        whole = self._holding(self.objective.on_all_rows, start)
+        function, order = whole, carry.order
         if order is not None:
             order = self.batches.reshuffle(order, self.key, step)
-            batch = self.batches.select(self.data, order, step)
-        slope = self.rule.slope(self._objective(batch, start), carry.params, carry.state)
+            function = self._holding(self.objective.on_batch(self.batches, order, step), start)
+        slope = self.rule.slope(function, carry.params, carry.state)
         grad_norm = _gradient_norm(carry.params, slope.gradient, self.penalty)
         params, state = self.rule.update(carry.params, carry.state, slope)
         params, done = self._held(params, start), carry.done
@@ -156,7 +156,7 @@ class Loop(NamedTuple):
                 if order is None
                 else lax.cond(
                     self.batches.starts_epoch(step),
-                    lambda: self._is_flat(self._objective(self.data, start), carry.params),
+                    lambda: self._is_flat(whole, carry.params),
                     lambda: carry.done,
                 )
             )

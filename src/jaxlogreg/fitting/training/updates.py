@@ -32,8 +32,15 @@ class Rule(Protocol):
         """Take one step."""
 
 
+def proximal_step(params: Params, gradient: Params, rate: Array, penalty: Penalty) -> Params:
+    """Return ``params - rate * gradient``, with a proximal step for the L1 part of the penalty."""
+    smooth = gradient.coef - penalty.l1 * jnp.sign(params.coef)
+    coef = soft_threshold(params.coef - rate * smooth, rate * penalty.l1)
+    return Params(coef, params.intercept - rate * gradient.intercept)
+
+
 class GradientDescent(NamedTuple):
-    """``params - rate * gradient``, with a proximal step for the L1 part of the penalty."""
+    """`proximal_step` at a given rate."""
 
     rate: Callable[[Array], Array]
     penalty: Penalty
@@ -48,10 +55,8 @@ class GradientDescent(NamedTuple):
 
     def update(self, params: Params, state: Array, slope: Slope) -> tuple[Params, Array]:
         """Take one step."""
-        rate, l1 = jnp.asarray(self.rate(state), params.coef.dtype), self.penalty.l1
-        smooth = slope.gradient.coef - l1 * jnp.sign(params.coef)
-        coef = soft_threshold(params.coef - rate * smooth, rate * l1)
-        return Params(coef, params.intercept - rate * slope.gradient.intercept), state + 1
+        rate = jnp.asarray(self.rate(state), params.coef.dtype)
+        return proximal_step(params, slope.gradient, rate, self.penalty), state + 1
 
 
 class OptaxRule:
