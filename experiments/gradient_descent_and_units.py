@@ -13,7 +13,7 @@ from publish import Numbers, main, panels, table
 import jaxlogreg as jlr
 
 
-def study(steps: int = 3000) -> Numbers:
+def study(steps: int = 10_000) -> Numbers:
     """Rescale one column, and measure the gap that descent leaves and the steps of solve."""
     data = jlr.load_dataset("breast_cancer_original", complete_rows=True)
     standard = (data.X - data.X.mean(axis=0)) / data.X.std(axis=0)
