@@ -67,7 +67,7 @@ def study(steps: int = 200, n_rates: int = 60) -> Numbers:
     histories = np.array([gaps(rate) for rate in rates])
     sweep = {
         "rate": rates,
-        "last_gap": histories[:, -1],
+        "last_gap": histories[:, -10:].max(axis=1),  # A run that bounces may end near by chance.
         "always_falls": np.all(np.diff(histories) <= 1e-12 * value, axis=1),
     }
     return {
@@ -116,7 +116,8 @@ def draw(numbers: Numbers) -> Figure:
         limit, color=GREY, linestyle="--", linewidth=1.2, label="2 / curvature\nat the optimum"
     )
     rates.set(
-        xlabel="learning rate, in units of 1 / L", ylabel=f"gap after {numbers['steps']:,} steps"
+        xlabel="learning rate, in units of 1 / L",
+        ylabel=f"worst gap in the last 10 of {numbers['steps']:,} steps",
     )
     rates.set_xscale("log", base=2)
     rates.xaxis.set_major_formatter("{x:g}")
