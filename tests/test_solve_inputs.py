@@ -9,7 +9,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from support.cases import RIDGE, TINY_X, TINY_Y, synthetic
 from support.oracle import assert_optimal
@@ -139,17 +138,11 @@ def test_bad_values_raise_or_give_a_failed_status():
         assert np.isnan(fit.params.coef).all()
 
 
-def test_what_is_not_supported_is_refused():
+def test_empty_input_and_a_start_of_the_wrong_shape_are_refused():
     with pytest.raises(ValueError, match="some rows"):
         jlr.solve(np.zeros((0, 2)), [])
     with pytest.raises(ValueError, match="n_classes is 2"):
         jlr.solve(TINY_X, TINY_Y, init=jlr.init_params(2, 3))
-    with pytest.raises(TypeError, match="sparse"):
-        jlr.solve(scipy.sparse.csr_array(TINY_X), TINY_Y)
-    with pytest.raises(NotImplementedError, match="L1"):
-        jlr.solve(TINY_X, TINY_Y, alpha=1, l1_ratio=0.5)
-    with pytest.raises(NotImplementedError, match="train"):
-        jax.grad(lambda alpha: jlr.solve(TINY_X, TINY_Y, alpha=alpha).params.intercept)(1.0)
 
 
 def test_fits_in_several_threads_are_right_and_restore_blas():

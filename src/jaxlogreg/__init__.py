@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from jaxlogreg.fitting.solve import solve
-from jaxlogreg.fitting.solver.stages import Fit
+from jaxlogreg.fitting.solver.fits import Fit
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.fitting.train import train
 from jaxlogreg.fitting.training.loop import History, Run

@@ -6,6 +6,7 @@ import jax
 
 from jaxlogreg.model.arrays import Array, PyTree
 from jaxlogreg.model.data import Data
+from jaxlogreg.model.sparse import is_sparse
 from jaxlogreg.passes.rows import Kernel, Tally, read_slice, tally_blocks
 
 # An accelerator needs far more rows than a CPU's cache holds to keep busy.
@@ -24,7 +25,7 @@ class DeviceRows:
         if jax.default_backend() != "cpu":
             block_rows *= _ACCELERATOR_BLOCK_FACTOR
         # Traced code cannot see sharding, and blocks of sharded rows would gather all of X.
-        if n_rows <= 4 * block_rows or jax.device_count() > 1:
+        if n_rows <= 4 * block_rows or jax.device_count() > 1 or is_sparse(self.data.X):
             return kernel(self.data, arguments)
         return tally_blocks(
             kernel,

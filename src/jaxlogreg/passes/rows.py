@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from jaxlogreg.model.arrays import Array, PyTree
+from jaxlogreg.model.arrays import Array, PyTree, namespace
 from jaxlogreg.model.data import Data
 
 
@@ -20,7 +20,7 @@ class Tally(NamedTuple):
     def merge(self, other: "Tally") -> "Tally":
         """Combine the tallies of two sets of rows."""
         sums = jax.tree.map(lambda first, second: first + second, self.sums, other.sums)
-        return Tally(sums, self.peak.__array_namespace__().maximum(self.peak, other.peak))
+        return Tally(sums, namespace(self.peak).maximum(self.peak, other.peak))
 
 
 Kernel: TypeAlias = Callable[[Data, PyTree], Tally]

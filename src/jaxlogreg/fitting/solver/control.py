@@ -6,21 +6,14 @@ passes that it needs, and Ctrl-C stops it. On traced values the same code become
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
-import jax.numpy as jnp
-import numpy as np
 from jax import lax
 
 from jaxlogreg.model.arrays import Array
 
 State = TypeVar("State")
-
-
-def namespace(array: Array) -> Any:
-    """Return ``jax.numpy`` or ``numpy``, whichever holds ``array``."""
-    return jnp if isinstance(array, jax.Array) else np
 
 
 def branch(condition: Array, if_true: Callable[[], State], if_false: Callable[[], State]) -> State:

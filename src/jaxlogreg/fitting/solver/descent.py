@@ -1,7 +1,6 @@
 """One stage of the solver, as a pure state with `init` and `step`.
 
 Each step makes one pass: it tries a point, and then either moves there or shortens the step.
-The direction is that of L-BFGS, with the stage's curvature as the initial Hessian.
 """
 
 from dataclasses import dataclass
@@ -10,27 +9,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxlogreg.fitting.solver.control import branch, namespace, repeat, when
+from jaxlogreg.fitting.solver.control import branch, repeat, when
 from jaxlogreg.fitting.solver.curvature.base import Curvature
 from jaxlogreg.fitting.solver.curvature.dense import Dense
+from jaxlogreg.fitting.solver.direction import quasi_newton_direction
 from jaxlogreg.fitting.solver.goal import Goal
+from jaxlogreg.fitting.solver.lasso.direction import proximal_direction
+from jaxlogreg.fitting.solver.lasso.models import DenseModel
 from jaxlogreg.fitting.solver.line_search import Search
 from jaxlogreg.fitting.solver.memory import Memory
 from jaxlogreg.fitting.solver.plan import Stage
 from jaxlogreg.fitting.solver.problem import Point, Problem
 from jaxlogreg.fitting.solver.progress import HAND_OVER, RUNNING, Progress, Step
 from jaxlogreg.fitting.status import Status
-from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.arrays import Array, namespace
 
 
 class Outcome(NamedTuple):
-    """Where a stage ended. ``last_step`` is one more that is safe to take untried, or zeros."""
+    """Where a stage ended. ``last_step`` is one more that is safe to take untried, or zeros.
+
+    On the host, ``ending`` is the descent with its last state, from which a path goes on.
+    """
 
     point: Point
     last_step: Array
     decrement: Array
     steps: Array
     status: Array
+    ending: "tuple[Descent, State] | None"
 
 
 class State(NamedTuple):
@@ -72,22 +78,41 @@ class Descent:
         # After a calm step the next is smaller still, and gains digits for free.
         is_safe = (status == Status.CONVERGED) & (state.progress.calm > 0)
         last_step = xp.where(is_safe, state.direction, 0)
-        return Outcome(state.point, last_step, state.decrement, steps_before + state.steps, status)
+        ending = (self, state) if xp is np else None
+        steps = steps_before + state.steps
+        return Outcome(state.point, last_step, state.decrement, steps, status, ending)
 
     def init(self, start: Point | Array) -> State:
         """Return the state at a point, or at ``theta``, aimed at its first trial."""
         if isinstance(start, Point):
-            curvature, point = self.stage.curvature.measure(self.source, start.theta), start
-        else:  # In this order a first call compiles its two passes side by side.
-            self.problem.anticipate(start)
-            curvature = self.stage.curvature.measure(self.source, start)
-            point = self.problem.point_at(start)
+            return self._begin(start, self._measure(start.theta))
+        # In this order a first call compiles its two passes side by side.
+        self.problem.anticipate(start)
+        curvature = self._measure(start)
+        return self._begin(self.problem.point_at(start), curvature)
+
+    def resume(self, earlier: "Descent", state: State) -> State:
+        """Return the state at which a descent under another penalty ended. It needs no pass."""
+        theta, value, gradient = state.point
+        old, new = earlier.problem.penalty(theta), self.problem.penalty(theta)
+        point = Point(theta, value - old[0] + new[0], gradient - old[1] + new[1])
+        if not isinstance(state.curvature, Dense | DenseModel):
+            return self.init(point)
+        curvature = state.curvature.assemble(self.problem, state.curvature.blocks)
+        return self._begin(point, curvature, state.progress.drift)
+
+    def _measure(self, theta: Array) -> Curvature:
+        if self.stage.curvature is Dense and self.problem.lasso is not None:
+            return DenseModel.measure(self.source, theta)
+        return self.stage.curvature.measure(self.source, theta)
+
+    def _begin(self, point: Point, curvature: Curvature, drift: Array = 0) -> State:
         xp = namespace(point.value)
         state = State(
             point,
             curvature,
             self._empty_memory(point.theta),
-            Progress.start(point.value),
+            Progress.start(point.value, drift),
             direction=point.gradient,
             decrement=point.value,
             search=Search.begin(point.value, point.value),
@@ -105,7 +130,7 @@ class Descent:
         xp, search = namespace(state.direction), state.search
         step = search.length * state.direction
         trial, move = self.problem.evaluate(state.point.theta + step, step)
-        slope = xp.sum(trial.gradient * state.direction)
+        slope = self.problem.slope(state.point.theta, state.direction, trial.gradient)
         # A whole step that moves nothing is harmless, and its slopes are mostly rounding.
         negligible = self.goal.tol * (1 if self.stage.is_exact else 0.01)
         harmless = (move <= negligible) & xp.isfinite(trial.value) & ~search.is_bracketed
@@ -140,7 +165,7 @@ class Descent:
         memory = self._empty_memory(theta) if self.stage.curvature is Dense else state.memory
         return self._aim(
             state._replace(
-                curvature=self.stage.curvature.measure(self.source, theta),
+                curvature=self._measure(theta),
                 memory=memory,
                 progress=state.progress.after_measuring(),
             )
@@ -148,29 +173,15 @@ class Descent:
 
     def _empty_memory(self, theta: Array) -> Memory:
         # A cheap Hessian is renewed every few steps, so pairs have no time to gather.
-        return Memory.empty(6 if self.stage.is_exact and self.stage.cost < 4 else 20, theta)
-
-    def _solve(self, curvature: Curvature, vector: Array) -> Array:
-        return self.problem.project(curvature.solve(vector))
+        if self.stage.is_exact and self.stage.cost < 4:
+            return Memory.empty(6, theta)
+        return Memory.empty(20 if self.problem.lasso is None else 10, theta)
 
     def _aim(self, state: State) -> State:
-        """Choose the direction, and estimate the decrement."""
-        xp = namespace(state.direction)
-        gradient = state.point.gradient
-        scale = 1.0
-        if self.stage.curvature is not Dense:
-            # A rough curvature is off by a factor, which the newest pair estimates.
-            change = state.memory.changes[-1].reshape(gradient.shape)
-            excess = xp.sum(change * self._solve(state.curvature, change))
-            scale = 1 / xp.where(excess > 0, excess, 1)
-        direction = -state.memory.solve(
-            gradient, lambda vector: scale * self._solve(state.curvature, vector)
+        choose = quasi_newton_direction if self.problem.lasso is None else proximal_direction
+        direction, slope, decrement = choose(
+            self.problem, state.point, state.curvature, state.memory
         )
-        plain = -self._solve(state.curvature, gradient)
-        direction = xp.where(xp.sum(gradient * direction) < 0, direction, plain)
-        slope = xp.sum(gradient * direction)
-        # The pairs can err either way, so believe them only when they say that more is left.
-        decrement = xp.maximum(-slope, xp.abs(xp.sum(gradient * plain)))
         search = Search.begin(state.point.value, slope)
         return state._replace(direction=direction, decrement=decrement, search=search)
 
@@ -191,7 +202,7 @@ class Descent:
         noise = xp.asarray(_fixed_noise(theta.shape), theta.dtype)
         flat = noise * xp.sqrt(eps * self.problem.total_weight) / xp.sqrt(damping)
         for _ in range(2):  # Each round keeps what only the damping resists, and shrinks the rest.
-            flat = self._solve(state.curvature, damping * flat)
+            flat = self.problem.project(state.curvature.solve(damping * flat))
         failure = np.int32(Status.SEPARATED if self.stage.is_last else HAND_OVER)
 
         def probe(status: Array) -> Array:

@@ -1,43 +1,36 @@
 """The solver's coordinates, in which the columns are roughly centred and scaled.
 
-Each block of X is converted as it is read, so X is neither copied nor changed. Centring before
-multiplying keeps the digits of a column such as a timestamp; scaling keeps its squares in range.
+Centring before multiplying keeps the digits of a column such as a timestamp; scaling keeps its
+squares in range.
 
 Parameters in these coordinates are one array, ``theta``, of shape ``(1 + features,)`` or
 ``(classes, 1 + features)``, with the intercept first.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from jaxlogreg.fitting.solver.control import namespace
-from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.arrays import Array, namespace
 from jaxlogreg.model.params import Params
+from jaxlogreg.passes.design import Frame
 
 N_TYPICAL_ROWS = 27
 
 
-class Frame(NamedTuple):
-    """The map from a row x to ``[constant, (x - centre) * scale]``."""
+def to_theta(frame: Frame, params: Params) -> Array:
+    """Express parameters in the frame's coordinates."""
+    intercept = params.intercept + params.coef @ frame.centre
+    return pack(Params(params.coef / like(params.coef, frame.scale), intercept * frame.constant))
 
-    centre: Array
-    scale: Array
-    constant: Array
-    """1, or 0 when no intercept is fitted."""
 
-    def to_theta(self, params: Params) -> Array:
-        """Express parameters in these coordinates."""
-        intercept = params.intercept + params.coef @ self.centre
-        return pack(Params(params.coef / self._like(params.coef), intercept * self.constant))
+def to_params(frame: Frame, theta: Array) -> Params:
+    """Express ``theta`` in the units of X."""
+    coef = theta[..., 1:] * like(theta, frame.scale)
+    return Params(coef, theta[..., 0] * frame.constant - coef @ frame.centre)
 
-    def to_params(self, theta: Array) -> Params:
-        """Express ``theta`` in the units of X."""
-        coef = theta[..., 1:] * self._like(theta)
-        return Params(coef, theta[..., 0] * self.constant - coef @ self.centre)
 
-    def _like(self, array: Array) -> Array:
-        return self.scale if array.ndim == 1 else self.scale[None]
+def like(theta: Array, per_column: Array) -> Array:
+    """Give one value for each column as many axes as ``theta`` has."""
+    return per_column if theta.ndim == 1 else per_column[None]
 
 
 def pack(params: Params) -> Array:
@@ -46,7 +39,9 @@ def pack(params: Params) -> Array:
     return xp.concatenate([xp.asarray(params.intercept)[..., None], params.coef], axis=-1)
 
 
-def choose_frame(typical: Array, least_spread: Array, fit_intercept: bool) -> Frame:
+def choose_frame(
+    typical: Array, least_spread: Array, fit_intercept: bool, can_centre: Array
+) -> Frame:
     """Choose coordinates from `N_TYPICAL_ROWS` rows of X.
 
     The centre is a median of medians: an outlier cannot drag it, and it is a value of the column,
@@ -58,10 +53,10 @@ def choose_frame(typical: Array, least_spread: Array, fit_intercept: bool) -> Fr
         triples = centre.reshape(3, len(centre) // 3, typical.shape[1])
         # Ending on a reduction keeps XLA from finding the median again for every row of X.
         centre = xp.minimum(triples, xp.roll(triples, 1, axis=0)).max(axis=0)
-    centre = centre if fit_intercept else xp.zeros_like(centre)
-    spread = xp.max(xp.abs(typical - centre), axis=0)
+    centre = xp.where(can_centre & fit_intercept, centre[0], 0)
+    spread = xp.max(xp.abs(typical - centre[None]), axis=0)
     scale = _inverse_power_of_two(xp.maximum(xp.where(spread > 0, spread, 1), least_spread))
-    return Frame(centre[0], scale, xp.asarray(fit_intercept, typical.dtype))
+    return Frame(centre, scale, xp.asarray(fit_intercept, typical.dtype))
 
 
 def _inverse_power_of_two(values: Array) -> Array:

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxlogreg.fitting.solver.control import namespace
 from jaxlogreg.fitting.solver.curvature.wide import Diagonal, LowRank
 from jaxlogreg.fitting.solver.plan import Stage
-from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.arrays import Array, namespace
 from jaxlogreg.model.data import Data
 
 # In the tail a step adds about 1 to a logit: a larger move than these, until exp underflows.
@@ -38,6 +37,12 @@ class Goal(NamedTuple):
     def decrement(self, stage: Stage) -> Array:
         """Return the decrement to reach. A diagonal can understate it badly."""
         return self.final_decrement * (1e-4 if stage.curvature in (Diagonal, LowRank) else 1)
+
+    def rough(self, decrement: Array, max_steps: Array) -> "Goal":
+        """Return a goal for a fit that only prepares another."""
+        zero = 0 * decrement
+        steps = namespace(decrement).asarray(max_steps, np.int32)
+        return Goal(zero, decrement, zero + 1, self.least_weight, zero > 0, zero, steps)
 
 
 def choose_goal(labels: Data, alpha: Array, tol: Array, max_steps: Array) -> Goal:

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxlogreg.fitting.solver.control import namespace
-from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.arrays import Array, namespace
 
 _SUFFICIENT_DECREASE = 1e-4
 _FLATTENING = 0.9

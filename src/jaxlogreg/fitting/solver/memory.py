@@ -7,9 +7,9 @@ recursion are two triangular solves.
 from collections.abc import Callable
 from typing import NamedTuple
 
-from jaxlogreg.fitting.solver.control import branch, namespace
+from jaxlogreg.fitting.solver.control import branch
 from jaxlogreg.fitting.solver.linear_algebra import solve_lower
-from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.arrays import Array, namespace
 
 
 class Memory(NamedTuple):

@@ -16,6 +16,7 @@ _ROW_LOGIT = 5.0
 _CELL = 0.25
 _CELL_LOGIT = 0.06
 _MULTIPLY_ADD = 0.014
+_ENTRY, _ENTRY_LOGIT, _ENTRY_PAIR = 0.5, 0.7, 1.5  # For each entry of sparse rows, or pair of them.
 
 _LEAST_SAMPLE = 4096
 _LEAST_ROWS_PER_PARAMETER = 5
@@ -66,21 +67,32 @@ class Plan(NamedTuple):
     warm_up: Stage | None = None
 
 
-def choose_plan(shape: tuple[int, int], n_classes: int, largest_dense: int) -> Plan:
+def choose_plan(
+    shape: tuple[int, int],
+    n_classes: int,
+    largest_dense: int,
+    stored_per_row: float | None = None,
+    has_l1: bool = False,
+) -> Plan:
     """Start with the cheapest curvature that is likely to do, and end with the best that fits."""
     n_rows, n_features = shape
     width, n_logits = n_features + 1, 1 if n_classes == 2 else n_classes
     n_parameters = n_logits * width
 
+    row_time, gram_work = width * (_CELL + n_logits * _CELL_LOGIT), width * (width + 30.0)
+    if stored_per_row is not None:
+        row_time = (1 + stored_per_row) * (_ENTRY + n_logits * _ENTRY_LOGIT)
+        gram_work = min(gram_work, (3 + stored_per_row) ** 2 * _ENTRY_PAIR / _MULTIPLY_ADD)
+
     def pass_time(rows: float) -> float:
-        return _CALL + rows * (n_logits * _ROW_LOGIT + width * (_CELL + n_logits * _CELL_LOGIT))
+        return _CALL + rows * (n_logits * _ROW_LOGIT + row_time)
 
     def measure_time(form: type[Curvature], rows: float) -> float:
         pairs = n_logits * (n_logits + 1) / 2
         if form is Dense:
-            work = rows * pairs * width * (width + 30) + n_parameters**3 + 300 * n_parameters**2
+            work = rows * pairs * gram_work + n_parameters**3 + 300 * n_parameters**2
         elif form is Kronecker:
-            work = rows * width**2 + 12 * width**3
+            work = rows * min(width**2, gram_work) + 12 * width**3
         elif form is LowRank:
             work = 2 * (rows + 4 * sketch_rank(width)) * width * sketch_rank(width)
         else:
@@ -89,6 +101,8 @@ def choose_plan(shape: tuple[int, int], n_classes: int, largest_dense: int) -> P
 
     def sample_size(form: type[Curvature]) -> int:
         """Spend about two passes on the sample, or return 0 if it cannot be large enough."""
+        if stored_per_row is not None:  # It would miss most of the columns.
+            return 0
         unknowns = n_parameters if form is Dense else 4 * width + 30 * n_logits
         per_row = (5 * pass_time(n_rows) + 3 * measure_time(form, n_rows)) / n_rows
         wanted = max(2 * pass_time(n_rows) / per_row, _GOOD_ROWS_PER_PARAMETER * unknowns)
@@ -104,6 +118,8 @@ def choose_plan(shape: tuple[int, int], n_classes: int, largest_dense: int) -> P
         cheaper = [stage(Dense, size)]
     elif last_resorts and last_resorts[0].cost <= _CHEAP_PASSES:
         cheaper, size = [], 0
+    elif has_l1:  # Its steps need a matrix that can be cut down to a face.
+        cheaper, size = [stage(Diagonal)], 0
     elif width > _LARGEST_FEATURE_MATRIX:
         cheaper, size = [stage(Diagonal), stage(LowRank)], 0
     elif n_logits == 1:

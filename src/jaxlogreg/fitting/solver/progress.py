@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxlogreg.fitting.solver.control import namespace
 from jaxlogreg.fitting.solver.curvature.dense import Dense
 from jaxlogreg.fitting.solver.goal import Goal
 from jaxlogreg.fitting.solver.line_search import value_noise
 from jaxlogreg.fitting.solver.plan import Stage
 from jaxlogreg.fitting.status import Status
-from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.arrays import Array, namespace
 
 RUNNING = -1
 HAND_OVER = -2  # The stage has given up, and the next should go on from its point.
@@ -76,11 +75,11 @@ class Progress(NamedTuple):
     adrift: Array
 
     @classmethod
-    def start(cls, value: Array) -> "Progress":
+    def start(cls, value: Array, drift: Array) -> "Progress":
         """Return the record of no steps, in the type of ``value``."""
         xp = namespace(value)
         zero = xp.zeros_like(value)[()]
-        return cls(zero, zero, zero, zero, zero + np.inf, zero, zero, zero, zero)
+        return cls(zero + drift, zero, zero, zero, zero + np.inf, zero, zero, zero, zero)
 
     def after_step(self, goal: Goal, step: Step) -> "Progress":
         """Record an accepted step."""

@@ -4,8 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from jaxlogreg.fitting.solver.control import namespace
-from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.arrays import Array, namespace
 
 
 @lru_cache(maxsize=16)

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from jaxlogreg.fitting.solver.control import branch, namespace, when
+from jaxlogreg.fitting.solver.control import branch, when
 from jaxlogreg.fitting.solver.descent import Descent
-from jaxlogreg.fitting.solver.frame import pack
+from jaxlogreg.fitting.solver.frame import pack, to_theta
 from jaxlogreg.fitting.solver.goal import Goal
 from jaxlogreg.fitting.solver.plan import Stage
 from jaxlogreg.fitting.solver.problem import Point, Problem
-from jaxlogreg.model.arrays import Array
-from jaxlogreg.model.data import Data
+from jaxlogreg.fitting.solver.task import Task
+from jaxlogreg.model.arrays import Array, namespace
 from jaxlogreg.model.params import Params
 
 NEVER = -1e30
@@ -21,43 +21,35 @@ _WARM_UP_STEPS = 30
 _WARM_UP_RIDGE = 0.02
 
 
-def null_model(problem: Problem, labels: Data, totals: Array) -> tuple[Array, Array]:
+def null_model(task: Task, problem: Problem) -> tuple[Array, Array]:
     """Return the model that predicts the class shares, and its objective apart from offsets."""
+    totals, labels = task.totals, task.labels
     xp = namespace(totals)
     log_shares = xp.where(totals > 0, xp.log(totals) - xp.log(problem.total_weight), NEVER)
     intercept = log_shares[1] - log_shares[0] if problem.present.ndim == 0 else log_shares
     if labels.offset is not None:
         intercept -= xp.einsum("i,i...", labels.weight, labels.offset) / problem.total_weight
-    coef = xp.zeros((*intercept.shape, len(problem.frame.scale)), totals.dtype)
-    theta = pack(Params(coef, intercept * problem.frame.constant))
+    coef = xp.zeros((*intercept.shape, len(task.frame.scale)), totals.dtype)
+    theta = pack(Params(coef, intercept * task.frame.constant))
     if theta.ndim == 2:
         theta = xp.where(problem.present[:, None], problem.project(theta), theta)
     return theta, -xp.sum(totals * log_shares)
 
 
-def from_params(problem: Problem, params: Params, null: Array) -> Array:
+def from_params(task: Task, problem: Problem, params: Params, null: Array) -> Array:
     """Express ``params`` as ``theta``, with absent classes as in the null model."""
-    return null + problem.project(problem.frame.to_theta(params) - null)
+    return null + problem.project(to_theta(task.frame, params) - null)
 
 
-def warm_up(sample: Problem, stage: Stage, size: int, null: Array) -> Array:
+def warm_up(sample: Problem, stage: Stage, size: int, goal: Goal, null: Array) -> Array:
     """Fit the sample as closely as it resembles the whole.
 
     A little ridge keeps the answer finite where the sample is separated and the whole is not.
     """
-    xp = namespace(null)
     row_weight = sample.total_weight / size
     extra = _WARM_UP_RIDGE * row_weight * (np.arange(len(sample.ridge)) > 0)
     steadied = replace(sample, ridge=sample.ridge + extra)
-    rough = Goal(
-        tol=0 * row_weight,
-        final_decrement=row_weight * null.size / 4,
-        calm_move=xp.ones_like(row_weight),
-        least_weight=row_weight,
-        unpenalised=xp.asarray(False),
-        separated_below=0 * row_weight,
-        max_steps=xp.asarray(_WARM_UP_STEPS, np.int32),
-    )
+    rough = goal._replace(least_weight=row_weight).rough(row_weight * null.size / 4, _WARM_UP_STEPS)
     descent = Descent(steadied, steadied, stage, rough)
     return descent.run(descent.init(null)).point.theta
 

@@ -4,10 +4,11 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from jaxlogreg.fitting.solver.control import namespace, repeat
+from jaxlogreg.fitting.solver.control import repeat
 from jaxlogreg.fitting.solver.linear_algebra import cholesky
 from jaxlogreg.fitting.solver.problem import Problem
-from jaxlogreg.model.arrays import Array, PyTree
+from jaxlogreg.model.arrays import Array, PyTree, namespace
+from jaxlogreg.passes.framed import BlockSize
 from jaxlogreg.passes.rows import Kernel
 
 _BLOCK_CELLS = 1 << 20
@@ -33,9 +34,11 @@ def sum_hessians(
     kernel: Kernel, problem: Problem, theta: Array, cells_per_row: int, *extra: Array
 ) -> PyTree:
     """Make a pass with a kernel that needs ``cells_per_row`` numbers of scratch space."""
-    cells_per_row += theta[..., 0].size ** 2
+    logit_cells = theta[..., 0].size ** 2
+    cells_per_row += logit_cells
     block_rows = min(512 if theta.shape[-1] > 256 else 256, _BLOCK_CELLS // cells_per_row)
-    return problem.rows.tally(kernel, (problem.frame, theta, *extra), max(block_rows, 4)).sums
+    block = BlockSize(max(block_rows, 4), logit_cells)
+    return problem.rows.tally(kernel, (theta, *extra), block).sums
 
 
 def positive(diagonal: Array, problem: Problem) -> Array:

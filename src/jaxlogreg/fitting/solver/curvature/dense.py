@@ -5,7 +5,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from jaxlogreg.fitting.solver import kernels
-from jaxlogreg.fitting.solver.control import namespace
 from jaxlogreg.fitting.solver.curvature.base import (
     damped_cholesky,
     positive,
@@ -13,47 +12,69 @@ from jaxlogreg.fitting.solver.curvature.base import (
 )
 from jaxlogreg.fitting.solver.linear_algebra import solve_lower
 from jaxlogreg.fitting.solver.problem import Problem
-from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.arrays import Array, namespace
 
 
 def _join_classes(blocks: Array, problem: Problem) -> Array:
     """Assemble the blocks of each pair of classes into one matrix.
 
-    Steps keep each column's sum over the classes at 0, so that sum is taken out of the penalty,
+    Steps keep a smooth column's sum over the classes at 0, so that sum is taken out of the penalty,
     whose diagonal the caller adds. The whole matrix then ignores a common shift, as the loss does.
     """
     xp, present, width = namespace(blocks), problem.present, len(problem.ridge)
     first, second = np.triu_indices(len(present))
     share = (present[first] & present[second]) / present.sum(dtype=blocks.dtype)
-    blocks = blocks - share[:, None, None] * xp.diag(problem.ridge)[None]
+    blocks = blocks - share[:, None, None] * xp.diag(problem.ridge * problem.is_smooth)[None]
     pair = np.zeros((len(present),) * 2, int)
     pair[first, second] = pair[second, first] = np.arange(len(first))
     return blocks[pair[:, None, :], np.arange(width)[None, :, None]].reshape(len(pair) * width, -1)
 
 
+def hessian_blocks(problem: Problem, theta: Array) -> Array:
+    """Make one pass for the loss's Hessian: a block for each pair of logits."""
+    n_logits, width = theta[..., 0].size, theta.shape[-1]
+    n_pairs = n_logits * (n_logits + 1) // 2
+    return sum_hessians(kernels.hessian_blocks, problem, theta, n_pairs * width)
+
+
+def assemble_hessian(problem: Problem, blocks: Array) -> tuple[Array, Array, Array]:
+    """Return the objective's Hessian off its diagonal, that diagonal, and the movable entries."""
+    xp, n_logits = namespace(blocks), problem.present.size
+    hessian = blocks[0] if n_logits == 1 else _join_classes(blocks, problem)
+    diagonal = positive(xp.diagonal(hessian) + xp.tile(problem.ridge, n_logits), problem)
+    if n_logits == 1:
+        return hessian, diagonal, diagonal > 0
+    # Remove the shift that a softmax ignores: hold each smooth column's stiffest class still.
+    stiffest = xp.argmax(diagonal.reshape(n_logits, -1), axis=0)
+    held = (np.arange(n_logits)[:, None] == stiffest[None]) & problem.is_smooth[None]
+    return hessian, diagonal, ~held.reshape(-1)
+
+
 class Dense(NamedTuple):
-    """The whole Hessian, as the Cholesky factor of its unit-diagonal form."""
+    """The whole Hessian, as the Cholesky factor of its unit-diagonal form.
+
+    The host keeps the loss's ``blocks`` too, for the next penalty of a path.
+    """
 
     factor: Array
     unit: Array
     damping: Array
+    blocks: Array
 
     @classmethod
     def measure(cls, problem: Problem, theta: Array) -> Self:
         """Build the matrix at ``theta``, in one pass."""
-        xp = namespace(theta)
-        n_logits, width = theta[..., 0].size, theta.shape[-1]
-        n_pairs = n_logits * (n_logits + 1) // 2
-        blocks = sum_hessians(kernels.hessian_blocks, problem, theta, n_pairs * width)
-        hessian = blocks[0] if n_logits == 1 else _join_classes(blocks, problem)
-        diagonal = positive(xp.diagonal(hessian) + xp.tile(problem.ridge, n_logits), problem)
-        unit = 1 / xp.sqrt(diagonal)
-        if n_logits > 1:
-            # Remove the shift that a softmax ignores: hold each column's stiffest class still.
-            stiffest = xp.argmax(diagonal.reshape(theta.shape), axis=0)
-            unit *= (np.arange(n_logits)[:, None] != stiffest[None]).reshape(-1)
+        return cls.assemble(problem, hessian_blocks(problem, theta))
+
+    @classmethod
+    def assemble(cls, problem: Problem, blocks: Array) -> Self:
+        """Build the matrix from the loss's blocks."""
+        xp = namespace(blocks)
+        hessian, diagonal, movable = assemble_hessian(problem, blocks)
+        unit = movable / xp.sqrt(diagonal)
         factor, damping = damped_cholesky(hessian, unit)
-        return cls(factor, unit, (damping * diagonal).reshape(theta.shape))
+        damping = (damping * diagonal).reshape(*problem.present.shape, -1)
+        return cls(factor, unit, damping, blocks if xp is np else None)
 
     def solve(self, vector: Array) -> Array:
         """Apply the inverse to an array shaped like ``theta``."""

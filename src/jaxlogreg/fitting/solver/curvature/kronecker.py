@@ -5,7 +5,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from jaxlogreg.fitting.solver import kernels
-from jaxlogreg.fitting.solver.control import namespace
 from jaxlogreg.fitting.solver.curvature.base import (
     damped_cholesky,
     patch_for,
@@ -15,7 +14,7 @@ from jaxlogreg.fitting.solver.curvature.base import (
 )
 from jaxlogreg.fitting.solver.linear_algebra import eigh, inverse, solve_lower
 from jaxlogreg.fitting.solver.problem import Problem
-from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.arrays import Array, namespace
 
 _MOST_CLASSES_TO_REFINE = 24  # The exact part has classes ** 4 entries.
 
@@ -93,8 +92,10 @@ class Kronecker(NamedTuple):
 
         modelled = xp.outer(xp.diagonal(classes + fill), total - ridge) + problem.ridge[None]
         diagonal = positive(diagonal + problem.ridge[None], problem)
-        patch = patch_for(diagonal, modelled)
-        bases = (class_basis, whiten.T @ rotation)
+        # A column of zeros stays out of the rotation, whose rounding would give it coefficients.
+        felt = xp.diagonal(features) > 0
+        patch = xp.where(felt[None], patch_for(diagonal, modelled), 1 / diagonal)
+        bases = (class_basis, felt[:, None] * (whiten.T @ rotation))
         return cls(*bases, eigenvalues, axes, refinement, patch, damping * diagonal)
 
     def solve(self, vector: Array) -> Array:

@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from jaxlogreg.fitting.solver import kernels
-from jaxlogreg.fitting.solver.control import namespace
 from jaxlogreg.fitting.solver.curvature.base import (
     patch_for,
     positive,
@@ -15,7 +14,7 @@ from jaxlogreg.fitting.solver.curvature.base import (
 )
 from jaxlogreg.fitting.solver.linear_algebra import eigh
 from jaxlogreg.fitting.solver.problem import Problem
-from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.arrays import Array, namespace
 
 
 def sketch_rank(width: int) -> int:
@@ -59,6 +58,13 @@ class Diagonal(NamedTuple):
     def solve(self, vector: Array) -> Array:
         """Apply the inverse to an array shaped like ``theta``."""
         return _solve_centred(vector, self.means, lambda centred: centred / self.variances)
+
+    def times(self, vector: Array) -> Array:
+        """Apply the matrix itself."""
+        shift = (self.means * vector).sum(axis=-1, keepdims=True)
+        first = self.variances[..., :1] * (vector[..., :1] + shift)
+        rest = self.variances[..., 1:] * vector[..., 1:] + self.means[..., 1:] * first
+        return namespace(vector).concatenate([first, rest], axis=-1)
 
 
 class LowRank(NamedTuple):

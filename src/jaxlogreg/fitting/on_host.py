@@ -1,0 +1,66 @@
+"""Fit concrete data in the CPU's memory: a Python loop around passes, always in float64."""
+
+from collections.abc import Sequence
+
+import jax
+import numpy as np
+
+from jaxlogreg.fitting.solver.descent import Outcome
+from jaxlogreg.fitting.solver.fits import Fit, Limits, find_optimum
+from jaxlogreg.fitting.solver.task import Form, Task
+from jaxlogreg.model.arrays import PyTree, float64_scope, float_dtype, in_jax, is_traced
+from jaxlogreg.model.data import Data
+from jaxlogreg.model.params import Params
+from jaxlogreg.model.penalty import Penalty
+from jaxlogreg.model.sparse import is_jax_sparse, is_sparse, to_scipy
+from jaxlogreg.passes.blas import single_threaded_blas
+from jaxlogreg.passes.host import LARGE_BYTES
+from jaxlogreg.passes.sources import HostSource
+
+
+def can_fit_on_host(data: Data, *settings: PyTree) -> bool:
+    """Tell whether nothing is traced, and X is in the memory of one CPU."""
+    if is_traced(data, settings):
+        return False
+    values = data.X.data if is_jax_sparse(data.X) else data.X
+    return not in_jax(data.X) or [device.platform for device in values.devices()] == ["cpu"]
+
+
+def fit_on_host(
+    data: Data, penalties: Sequence[Penalty], init: Params | None, limits: Limits, form: Form
+) -> list[Fit]:
+    """Fit each penalty in turn, starting from the last fit that converged."""
+    given = data.X
+    X = np.asarray(given) if not is_sparse(given) else to_scipy(given) if in_jax(given) else given
+    y = np.asarray(data.y)
+    labels = Data(
+        None,
+        y.astype(np.float64 if y.dtype.kind in "fV" else np.int64, copy=False),
+        np.ones(len(y)) if data.weight is None else np.asarray(data.weight, np.float64),
+        None if data.offset is None else np.asarray(data.offset),
+    )
+    tol = limits.tol
+    if tol is None:
+        large = not is_sparse(X) and X.nbytes >= LARGE_BYTES
+        tol = 1e-4 if large and X.dtype == np.float32 else 1e-6
+    limits = Limits(np.float64(tol), np.int32(limits.max_steps))
+    start: Params | Outcome | None = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), init)
+
+    fits = []
+    # Overflow and 0 / 0 are part of the method: a trial that meets them is rejected.
+    with float64_scope(), single_threaded_blas(), np.errstate(all="ignore"):
+        largest_alpha = np.float64(max(penalty.alpha for penalty in penalties))
+        task = Task.prepare(HostSource(labels._replace(X=X)), labels, form, largest_alpha)
+        for penalty in penalties:
+            fit, outcome = find_optimum(task, Penalty(*map(np.float64, penalty)), limits, start)
+            fits.append(fit._replace(steps=int(fit.steps)))
+            start = outcome if fit.converged else start
+    if not in_jax(given):
+        return fits
+    dtype, (device,) = float_dtype(given), (given.data if is_sparse(given) else given).devices()
+    return [
+        fit._replace(
+            params=jax.device_put(Params(*(np.asarray(p, dtype) for p in fit.params)), device)
+        )
+        for fit in fits
+    ]

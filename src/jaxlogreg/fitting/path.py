@@ -1,0 +1,71 @@
+"""`solve_path`: the optimum at each of many penalties."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.typing import ArrayLike
+
+from jaxlogreg.fitting.on_host import can_fit_on_host, fit_on_host
+from jaxlogreg.fitting.requests import check_request
+from jaxlogreg.fitting.solve import solve
+from jaxlogreg.fitting.solver.fits import Fit
+from jaxlogreg.fitting.status import checked_status
+from jaxlogreg.model.arrays import Array, float_dtype, is_traced, namespace
+from jaxlogreg.model.data import as_array
+from jaxlogreg.model.params import Params, init_params
+from jaxlogreg.model.penalty import check_penalty
+
+
+def solve_path(
+    X: ArrayLike,
+    y: ArrayLike,
+    alphas: ArrayLike,
+    n_classes: int = 2,
+    l1_ratio: ArrayLike = 0.0,
+    sample_weight: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
+    fit_intercept: bool = True,
+    *,
+    tol: ArrayLike | None = None,
+    max_steps: int = 2000,
+) -> Fit:
+    """Run `solve` at each of ``alphas``, from the largest down, each starting from the last.
+
+    The other arguments are those of `solve`, and so is the accuracy of every fit.
+
+    Returns:
+        A `Fit` whose fields have a leading axis, in the order of ``alphas``.
+
+    >>> X, y = [[1.0], [2.0], [3.0], [4.0]], [0, 1, 0, 1]
+    >>> solve_path(X, y, [0.0, 0.5, 2.0], l1_ratio=1.0).params.coef.round(4).ravel()
+    array([0.9082, 0.4116, 0.    ])
+    """
+    data, form, limits = check_request(
+        X, y, n_classes, sample_weight, offset, fit_intercept, tol, max_steps
+    )
+    strengths = as_array("alphas", alphas)
+    if strengths.ndim != 1 or not strengths.size:
+        raise ValueError(
+            f"alphas must be a list of one or more numbers, not shape {strengths.shape}"
+        )
+    known = [] if is_traced(strengths) else [check_penalty(each, l1_ratio) for each in strengths]
+
+    if can_fit_on_host(data, strengths, l1_ratio, limits):
+        order = np.argsort(np.asarray(strengths), kind="stable")[::-1]
+        penalties = [known[number] for number in order]
+        fits = fit_on_host(data, penalties, None, limits, form.under(penalties[0]))
+        path = jax.tree.map(lambda *leaves: namespace(leaves[0]).stack(leaves), *fits)
+    else:
+
+        def fit_next(start: Params, alpha: Array) -> tuple[Params, Fit]:
+            rest = (data.weight, data.offset, fit_intercept, start)
+            fit = solve(data.X, data.y, n_classes, alpha, l1_ratio, *rest, **limits._asdict())
+            return lax.stop_gradient(fit.params), fit
+
+        order = jnp.argsort(strengths, descending=True)
+        start = init_params(data.X.shape[1], n_classes, float_dtype(data.X, data.offset))
+        _, path = lax.scan(fit_next, start, jnp.asarray(strengths)[order])
+    if not is_traced(path.status):
+        checked_status(path.status.max(), data.X)
+    return jax.tree.map(lambda leaf: leaf[order.argsort()], path)

@@ -1,0 +1,40 @@
+"""The direction of a step on a smooth objective: L-BFGS, with a curvature as its first Hessian."""
+
+from typing import NamedTuple
+
+from jaxlogreg.fitting.solver.curvature.base import Curvature
+from jaxlogreg.fitting.solver.curvature.dense import Dense
+from jaxlogreg.fitting.solver.memory import Memory
+from jaxlogreg.fitting.solver.problem import Point, Problem
+from jaxlogreg.model.arrays import Array, namespace
+
+
+class Aim(NamedTuple):
+    """A direction, the objective's slope along it, and twice the likely gap to the optimum."""
+
+    direction: Array
+    slope: Array
+    decrement: Array
+
+
+def quasi_newton_direction(
+    problem: Problem, point: Point, curvature: Curvature, memory: Memory
+) -> Aim:
+    """Aim at the minimum of the quadratic model."""
+    gradient, xp = point.gradient, namespace(point.gradient)
+
+    def solve(vector: Array) -> Array:
+        return problem.project(curvature.solve(vector))
+
+    scale = 1.0
+    if not isinstance(curvature, Dense):
+        # A rough curvature is off by a factor, which the newest pair estimates.
+        change = memory.changes[-1].reshape(gradient.shape)
+        excess = (change * solve(change)).sum()
+        scale = 1 / xp.where(excess > 0, excess, 1)
+    direction = -memory.solve(gradient, lambda vector: scale * solve(vector))
+    plain = -solve(gradient)
+    direction = xp.where((gradient * direction).sum() < 0, direction, plain)
+    slope = (gradient * direction).sum()
+    # The pairs can err either way, so believe them only when they say that more is left.
+    return Aim(direction, slope, xp.maximum(-slope, abs((gradient * plain).sum())))

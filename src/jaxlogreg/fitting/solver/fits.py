@@ -1,0 +1,92 @@
+"""A whole fit: find a start, descend, and answer in the units of X."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxlogreg.fitting.solver.descent import Outcome
+from jaxlogreg.fitting.solver.frame import to_params
+from jaxlogreg.fitting.solver.goal import Goal, choose_goal
+from jaxlogreg.fitting.solver.lasso import working_set
+from jaxlogreg.fitting.solver.problem import Point
+from jaxlogreg.fitting.solver.stages import descend
+from jaxlogreg.fitting.solver.starts import better_point, from_params, null_model, warm_up
+from jaxlogreg.fitting.solver.task import Task
+from jaxlogreg.fitting.status import Status
+from jaxlogreg.model.arrays import Array, namespace
+from jaxlogreg.model.params import Params
+from jaxlogreg.model.penalty import Penalty
+
+
+class Fit(NamedTuple):
+    """The result of `solve`, as a pytree.
+
+    Attributes:
+        params: The optimum if the fit converged, else the best point reached.
+        status: How the fit ended: a `Status`, or its number in traced code.
+        objective: The value of `loss` at ``params``.
+        gap: An estimate of how far ``objective`` is above the least possible.
+        steps: The points tried. Each is one pass over all rows.
+    """
+
+    params: Params
+    status: Array
+    objective: Array
+    gap: Array
+    steps: Array
+
+    @property
+    def converged(self) -> Array:
+        """Whether ``params`` is the optimum, to the tolerance."""
+        return self.status == Status.CONVERGED
+
+
+class Limits(NamedTuple):
+    """When a fit stops. Changing them compiles nothing."""
+
+    tol: Array
+    max_steps: Array
+
+
+def find_optimum(
+    task: Task, penalty: Penalty, limits: Limits, init: Params | Outcome | None
+) -> tuple[Fit, Outcome]:
+    """Minimise the objective, from some parameters or the outcome of another penalty."""
+    goal = choose_goal(task.labels, penalty.alpha, *limits)
+    narrow = working_set.suits(task)
+    start = init if isinstance(init, Outcome) else _start(task, penalty, goal, init, narrow)
+    if narrow:
+        point = start.point if isinstance(start, Outcome) else start
+        theta = point.theta if isinstance(point, Point) else point
+        outcome = working_set.descend_on_working_sets(task, penalty, goal, theta)
+    else:
+        outcome = descend(task, penalty, goal, start)
+    return _conclude(task, outcome), outcome
+
+
+def _start(
+    task: Task, penalty: Penalty, goal: Goal, init: Params | None, narrow: bool
+) -> Point | Array:
+    problem, plan = task.problem(penalty), task.plan
+    null, null_value = null_model(task, problem)
+    if init is not None:
+        theta = from_params(task, problem, init, null)
+    elif plan.warm_up is not None and not narrow:
+        sample = task.problem(penalty, sampled=True)
+        problem.anticipate(null)
+        theta = warm_up(sample, plan.warm_up, plan.sample_size, goal, null)
+    else:
+        return null
+    return better_point(problem, theta, null, null_value)
+
+
+def _conclude(task: Task, outcome: Outcome) -> Fit:
+    xp, status = namespace(outcome.decrement), outcome.status
+    one_class = (xp.sum(task.totals > 0) < 2) & task.form.fit_intercept
+    status = xp.where(one_class & (status != Status.INVALID_INPUT), Status.ONE_CLASS, status)
+    status = xp.where(task.totals.sum() > 0, status, Status.INVALID_INPUT).astype(np.int32)
+    theta = xp.where(
+        status == Status.INVALID_INPUT, np.nan, outcome.point.theta + outcome.last_step
+    )
+    params = to_params(task.frame, theta)
+    return Fit(params, status, outcome.point.value, outcome.decrement / 2, outcome.steps)

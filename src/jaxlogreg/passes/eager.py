@@ -1,0 +1,166 @@
+"""Passes whose products with X are NumPy's or SciPy's, over a converted copy of the rows.
+
+Only the function of one row is compiled, so a new number of columns compiles nothing. That suits
+sparse rows, which SciPy multiplies several times faster than XLA; small problems, where compiling
+would take longer than the fit; and the changing working sets of an L1 penalty.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, reduce
+from typing import TypeVar
+
+import jax
+import numpy as np
+from scipy import sparse
+
+from jaxlogreg.model.arrays import Array, PyTree, float64_scope
+from jaxlogreg.model.cores import COMPILER_OPTIONS, n_cores, pool
+from jaxlogreg.model.data import Data
+from jaxlogreg.passes.design import Frame
+from jaxlogreg.passes.framed import BlockSize
+from jaxlogreg.passes.rows import Kernel, Tally
+
+_PART_CELLS = 1 << 19  # A part is read several times in a pass, so it should stay in cache.
+_LEAST_THREADED_CELLS = 1 << 19
+_SCRATCH_CELLS = 1 << 23
+_CHUNK_ROWS = (256, 16_384)
+_DENSE_ENOUGH = 0.05  # Above this share of stored cells, BLAS makes a Gram matrix sooner.
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class EagerDesign:
+    """A `Design` of a NumPy or CSR matrix that includes the constant column."""
+
+    matrix: Array
+
+    def __getitem__(self, rows: slice) -> "EagerDesign":
+        """Return some of the rows."""
+        return EagerDesign(self.matrix[rows])
+
+    def scores(self, theta: Array) -> Array:
+        """See `Design`."""
+        return self.matrix @ theta.T
+
+    def sums(self, per_row: Array, *, squared: bool = False) -> Array:
+        """See `Design`."""
+        return per_row.T @ (self.matrix**2 if squared else self.matrix)
+
+    def grams(self, weights: Array) -> Array:
+        """See `Design`."""
+        matrix = self.matrix
+        if sparse.issparse(matrix):
+            if matrix.nnz < _DENSE_ENOUGH * np.prod(matrix.shape):
+                by_column = matrix.T.tocsr()
+                return np.stack([(by_column @ (matrix * w[:, None])).toarray() for w in weights.T])
+            matrix = matrix.toarray()
+
+        def gram(w: Array) -> Array:
+            # Each column has one sign, so a symmetric product serves, at half the work.
+            rooted = matrix * np.sqrt(abs(w))[:, None]
+            return np.sign(w.sum()) * (rooted.T @ rooted)
+
+        return np.stack([gram(w) for w in weights.T])
+
+    def map_rows(self, function: Callable[..., PyTree], *arrays: Array) -> PyTree:
+        """See `Design`. Rows go in chunks of a few sizes, which share their compiled code."""
+        n_rows, least, most = len(arrays[0]), *_CHUNK_ROWS
+        most = max(min(most, _SCRATCH_CELLS // arrays[0][0].size ** 2), 8)
+        size = 1 << (min(max(n_rows, least), most) - 1).bit_length()
+        chunks = []
+        for first in range(0, n_rows, size):
+            results = _compiled(function)(*(_padded(each[first:], size) for each in arrays))
+            chunks.append([np.asarray(result)[: n_rows - first] for result in results])
+        return (
+            chunks[0] if len(chunks) == 1 else list(map(np.concatenate, zip(*chunks, strict=True)))
+        )
+
+
+@cache
+def _compiled(function: Callable[..., PyTree]) -> Callable[..., PyTree]:
+    return jax.jit(function, compiler_options=COMPILER_OPTIONS)
+
+
+def _padded(array: Array, size: int) -> Array:
+    padded = np.zeros((size, *array.shape[1:]))
+    padded[: len(array)] = array[:size]
+    return padded
+
+
+def _convert(X: Array, frame: Frame) -> Array:
+    if not sparse.issparse(X):
+        matrix = np.empty((len(X), 1 + X.shape[1]))
+        matrix[:, 0] = frame.constant
+        np.subtract(X, frame.centre, out=matrix[:, 1:])
+        matrix[:, 1:] *= frame.scale
+        return matrix
+    # A column has a centre only if most rows store it, so subtracting that adds few entries.
+    shape = (X.shape[0], 1 + X.shape[1])
+    scaled = sparse.csr_array((X.data * frame.scale[X.indices], X.indices + 1, X.indptr), shape)
+    shift = sparse.csr_array(np.r_[frame.constant, -frame.centre * frame.scale][None])
+    return scaled + shift[np.zeros(shape[0], np.int32)]
+
+
+class EagerRows:
+    """The rows that have weight, in parts that are shared among the cores."""
+
+    def __init__(self, data: Data, frame: Frame) -> None:
+        """Convert a copy of ``data``, which has a weight for every row."""
+        self._data, self._frame = data, frame
+        X, kept = data.X, np.flatnonzero(data.weight)
+        cells = (X.nnz if sparse.issparse(X) else X.size) * len(kept) // X.shape[0] + len(kept)
+        self._n_threads = min(n_cores(), len(kept)) if cells >= _LEAST_THREADED_CELLS else 1
+        # Each part yields sums as wide as X, which must be cheap beside the part itself.
+        rounds = -(-cells // (self._n_threads * max(_PART_CELLS, 32 * X.shape[1])))
+
+        def make_part(rows: Array) -> Data:
+            if rows[-1] - rows[0] < len(rows):
+                rows = slice(rows[0], rows[-1] + 1)
+            labels = (None if each is None else each[rows] for each in data[1:])
+            return Data(EagerDesign(_convert(X[rows], frame)), *labels)
+
+        n_parts = min(rounds * self._n_threads, len(kept))
+        self._parts = list(self._map(make_part, np.array_split(kept, n_parts)))
+
+    def _map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        if self._n_threads == 1:
+            return map(function, items)
+
+        def on_thread(item: Item) -> Result:
+            with float64_scope(), np.errstate(all="ignore"):  # Each belongs to one thread.
+                return function(item)
+
+        return pool().map(on_thread, items)
+
+    def tally(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> Tally:
+        """Apply ``kernel`` to every row."""
+        most_rows = max(_SCRATCH_CELLS // block.logit_cells, 1)
+
+        def tally_share(thread: int) -> Tally:
+            blocks = (
+                each
+                for part in self._parts[thread :: self._n_threads]
+                for each in _blocks(part, most_rows)
+            )
+            return reduce(Tally.merge, (kernel(each, arguments) for each in blocks))
+
+        return reduce(Tally.merge, self._map(tally_share, range(self._n_threads)))
+
+    def anticipate(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> None:
+        """Do nothing: there is little to compile."""
+
+    def take(self, index: Array, weight: Array) -> "EagerRows":
+        """Return a copy of the rows at ``index``, with new weights."""
+        chosen = Data(*(None if each is None else each[index] for each in self._data))
+        return EagerRows(chosen._replace(weight=weight), self._frame)
+
+
+def _blocks(part: Data, most_rows: int) -> Iterator[Data]:
+    if len(part.y) <= most_rows:
+        yield part
+        return
+    for first in range(0, len(part.y), most_rows):
+        yield Data(*(None if each is None else each[first : first + most_rows] for each in part))

@@ -1,0 +1,93 @@
+"""What the solver may ask of its data: a `Source`, and its rows in a frame."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple, Protocol
+
+from jaxlogreg.model.arrays import Array, PyTree
+from jaxlogreg.model.data import Data
+from jaxlogreg.passes.design import Frame, TracedDesign
+from jaxlogreg.passes.rows import Kernel, Rows, Tally
+
+
+class BlockSize(NamedTuple):
+    """Hints on how to cut the rows for a kernel.
+
+    Attributes:
+        rows: How many dense rows keep it within a CPU's cache.
+        logit_cells: The numbers that it holds for each row, apart from the row itself.
+    """
+
+    rows: int
+    logit_cells: int
+
+
+class FramedRows(Protocol):
+    """Rows whose blocks reach a kernel with a `Design` as their ``X``."""
+
+    def tally(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> Tally:
+        """Apply ``kernel`` to every row."""
+
+    def anticipate(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> None:
+        """Hint that a `tally` like this one will follow."""
+
+    def take(self, index: Array, weight: Array) -> "FramedRows":
+        """Return the rows at ``index``, with new weights."""
+
+
+class Source(Protocol):
+    """Labelled rows, however they are stored."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The rows and columns of X."""
+
+    @property
+    def stored_per_row(self) -> float | None:
+        """The mean number of entries in a sparse row; None for dense rows."""
+
+    @property
+    def can_centre(self) -> Array:
+        """Which columns a frame may give a centre: a mask, or one truth value."""
+
+    @property
+    def most_selected(self) -> int:
+        """The most columns that `select` may be asked for."""
+
+    def features(self, index: Array) -> Array:
+        """Return a few rows of X, dense and in the working precision."""
+
+    def in_frame(self, frame: Frame) -> FramedRows:
+        """Return all rows, as the frame maps them."""
+
+    def select(self, columns: Array) -> "Source":
+        """Return a copy of some columns."""
+
+
+@dataclass(frozen=True)
+class FramedOnRead:
+    """Rows of which each block is converted as it is read, so X is neither copied nor changed."""
+
+    rows: Rows
+    frame: Frame
+
+    def tally(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> Tally:
+        """Apply ``kernel`` to every row."""
+        return self.rows.tally(_framed(kernel), (self.frame, arguments), block.rows)
+
+    def anticipate(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> None:
+        """Hint that a `tally` like this one will follow."""
+        self.rows.anticipate(_framed(kernel), (self.frame, arguments), block.rows)
+
+    def take(self, index: Array, weight: Array) -> "FramedOnRead":
+        """Return the rows at ``index``, with new weights."""
+        return FramedOnRead(self.rows.take(index, weight), self.frame)
+
+
+@cache
+def _framed(kernel: Kernel) -> Kernel:
+    def framed(block: Data, arguments: tuple[Frame, PyTree]) -> Tally:
+        frame, own = arguments
+        return kernel(block._replace(X=TracedDesign.of(block.X, block.weight, frame)), own)
+
+    return framed

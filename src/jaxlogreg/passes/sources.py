@@ -1,0 +1,115 @@
+"""Choose the kind of pass that suits how the rows are stored."""
+
+from dataclasses import dataclass
+
+import jax.numpy as jnp
+import numpy as np
+from scipy import sparse
+
+from jaxlogreg.model.arrays import Array, matmul
+from jaxlogreg.model.data import Data
+from jaxlogreg.model.sparse import entries, is_sparse, with_values
+from jaxlogreg.passes.design import Frame
+from jaxlogreg.passes.device import DeviceRows
+from jaxlogreg.passes.eager import EagerRows
+from jaxlogreg.passes.framed import FramedOnRead, FramedRows
+from jaxlogreg.passes.host import LARGE_BYTES, HostRows
+
+
+@dataclass(frozen=True)
+class HostSource:
+    """A `Source` of a NumPy or canonical CSR matrix, with a float64 weight for every row."""
+
+    data: Data
+    is_copy: bool = False
+
+    can_centre = True
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """See `Source`."""
+        return self.data.X.shape
+
+    @property
+    def stored_per_row(self) -> float | None:
+        """See `Source`."""
+        return self.data.X.nnz / self.shape[0] if sparse.issparse(self.data.X) else None
+
+    @property
+    def _is_read_in_place(self) -> bool:
+        X = self.data.X
+        return not (self.is_copy or sparse.issparse(X) or X.nbytes < LARGE_BYTES)
+
+    @property
+    def most_selected(self) -> int:
+        """See `Source`. A selection of a large X, with its conversion, is a quarter its size."""
+        n_rows, n_columns = self.shape
+        if not self._is_read_in_place:
+            return n_columns // 2
+        room = max(self.data.X.nbytes // 4, 8 * LARGE_BYTES)
+        return min(n_columns // 2, room // (n_rows * (self.data.X.itemsize + 8)))
+
+    def features(self, index: Array) -> Array:
+        """See `Source`."""
+        rows = self.data.X[index].astype(np.float64)
+        return rows.toarray() if sparse.issparse(rows) else rows
+
+    def in_frame(self, frame: Frame) -> FramedRows:
+        """See `Source`."""
+        if self._is_read_in_place:
+            return FramedOnRead(HostRows(self.data), frame)
+        return EagerRows(self.data, frame)
+
+    def select(self, columns: Array) -> "HostSource":
+        """See `Source`."""
+        X = self.data.X
+        chosen = X[:, columns] if sparse.issparse(X) else X.take(columns, axis=1)
+        return HostSource(self.data._replace(X=chosen), is_copy=True)
+
+
+@dataclass(frozen=True)
+class DeviceSource:
+    """A `Source` of a JAX array or a BCOO matrix without duplicates, cast for a traced program."""
+
+    data: Data
+
+    most_selected = 0  # Shapes are fixed.
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """See `Source`."""
+        return self.data.X.shape
+
+    @property
+    def stored_per_row(self) -> float | None:
+        """See `Source`."""
+        return self.data.X.nse / self.shape[0] if is_sparse(self.data.X) else None
+
+    @property
+    def can_centre(self) -> Array:
+        """See `Source`. No entry can be added, so a sparse column must store every weighted row."""
+        X, counts = self.data.X, (self.data.weight != 0).astype(int)
+        if not is_sparse(X):
+            return True
+        stored = matmul(counts, with_values(X, jnp.ones(X.nse, int)))
+        return stored == counts.sum()
+
+    def features(self, index: Array) -> Array:
+        """See `Source`."""
+        X = self.data.X
+        if not is_sparse(X):
+            return X[index]
+        rows, columns, values = entries(X)
+        # Each entry goes to the first place at which its row is wanted; `index` is sorted.
+        place = jnp.searchsorted(index, rows)
+        place = jnp.where(index[place] == rows, place, len(index))
+        found = jnp.zeros((len(index), X.shape[1]), X.dtype).at[place, columns].add(values)
+        return found[jnp.searchsorted(index, index)]
+
+    def in_frame(self, frame: Frame) -> FramedRows:
+        """See `Source`."""
+        return FramedOnRead(DeviceRows(self.data), frame)
+
+    def select(self, columns: Array) -> "DeviceSource":
+        """See `Source`."""
+        return DeviceSource(self.data._replace(X=self.data.X[:, columns]))
