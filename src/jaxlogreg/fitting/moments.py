@@ -4,13 +4,16 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
-from jaxlogreg.fitting.solver.control import namespace
-from jaxlogreg.model.arrays import Array, matmul
+from jaxlogreg.model.arrays import Array, float64_scope, matmul, namespace
 from jaxlogreg.model.data import Data
+from jaxlogreg.model.sparse import Sparse, is_sparse
+from jaxlogreg.passes.host import HostRows
 from jaxlogreg.passes.rows import Kernel, Rows, Tally
 
+_BLOCK_CELLS = 1 << 15
 _MOST_CLASSES_BY_PRODUCT = 8
 # Squares about a point this many deviations from the mean lose two or three digits of 16.
 _FARTHEST_CENTRE = 16
@@ -130,3 +133,53 @@ def _is_accurate(moments: Moments, frame: _Frame, spread: Array) -> bool:
     near = abs(moments.mean - frame.centre) <= _FARTHEST_CENTRE * moments.variance**0.5
     in_range = (spread == 0) | ((spread > _LEAST_SAFE_SPREAD) & (spread < 1 / _LEAST_SAFE_SPREAD))
     return bool(near.all() and in_range.all())
+
+
+def rows_per_block(X: Array, n_classes: int) -> int:
+    """Return a block that fits the cache, unless adding up its sums would then be the work."""
+    return max(_BLOCK_CELLS // max(X.shape[1], 1), n_classes, 8)
+
+
+def host_moments(data: Data, n_classes: int) -> Moments:
+    """Return each class's moments in float64, for a NumPy matrix or a canonical CSR.
+
+    Some row must have weight. A column that is not finite gets moments that are not.
+    """
+    X, y = data.X, np.asarray(data.y)
+    weight = None if data.weight is None else np.asarray(data.weight)
+    proportions = y.dtype.kind not in "biu" and bool(np.any((y > 0) & (y < 1)))
+    with float64_scope(), np.errstate(all="ignore"):
+        if is_sparse(X):
+            weight = np.ones(len(y)) if weight is None else weight.astype(np.float64)
+            shares = (1 - y, y) if proportions else (y == label for label in range(n_classes))
+            classes = [_sparse_moments(X, weight * share) for share in shares]
+            return Moments(*map(np.stack, zip(*classes, strict=True)))
+        heaviest = 0 if weight is None else np.argmax(weight)
+        return class_moments(
+            HostRows(Data(X, y, weight)),
+            np.array([heaviest]),
+            np.float64(1 if weight is None else weight[heaviest]),
+            n_classes,
+            proportions,
+            rows_per_block(X, n_classes),
+        )
+
+
+def _sparse_moments(X: Sparse, weight: Array) -> Moments:
+    """Return the moments of one set of rows, reading only the stored cells."""
+    members, n_columns = np.flatnonzero(weight), X.shape[1]
+    if not len(members):
+        return Moments(np.float64(0), np.zeros(n_columns), np.zeros(n_columns))
+    X, count = X[members], weight.sum()
+    share = np.repeat(weight[members] / count, np.diff(X.indptr))
+
+    def total(terms: Array) -> Array:
+        return np.bincount(X.indices, terms, n_columns)
+
+    # The share of a column that is not stored must be exactly 0 where every cell is.
+    blank = np.where(total(None) == len(members), 0, np.maximum(1 - total(share), 0))
+    origin = X[[0]].toarray()[0].astype(np.float64)
+    mean = origin + (total(share * (X.data - origin[X.indices])) - blank * origin)
+    return Moments(
+        count, mean, total(share * (X.data - mean[X.indices]) ** 2) + blank * mean * mean
+    )

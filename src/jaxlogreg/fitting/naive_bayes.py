@@ -7,9 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from jaxlogreg.fitting.moments import Moments, class_moments
-from jaxlogreg.fitting.solver.control import namespace
-from jaxlogreg.model.arrays import Array, float64_scope, float_dtype, is_traced
+from jaxlogreg.fitting.moments import Moments, class_moments, host_moments, rows_per_block
+from jaxlogreg.model.arrays import Array, float_dtype, is_traced, namespace
 from jaxlogreg.model.data import (
     Data,
     check_count,
@@ -21,9 +20,6 @@ from jaxlogreg.model.data import (
 from jaxlogreg.model.naive_bayes import NaiveBayes
 from jaxlogreg.model.params import class_shape
 from jaxlogreg.passes.device import DeviceRows
-from jaxlogreg.passes.host import HostRows
-
-_BLOCK_CELLS = 1 << 15
 
 
 def fit_naive_bayes(
@@ -84,26 +80,9 @@ def model_from_moments(moments: Moments, floor: Array, shared_variance: bool) ->
     return NaiveBayes(prior, mean, variance[0] if shared_variance else variance)
 
 
-def _block_rows(X: Array, n_classes: int) -> int:
-    """Return a block that fits the cache, unless adding up its sums would then be the work."""
-    return max(_BLOCK_CELLS // max(X.shape[1], 1), n_classes, 8)
-
-
 def _fit_on_host(data: Data, floor: float, n_classes: int, shared_variance: bool) -> NaiveBayes:
-    data = jax.tree.map(np.asarray, data)
-    heaviest = 0 if data.weight is None else np.argmax(data.weight)
-    weight = np.float64(1 if data.weight is None else data.weight[heaviest])
-    proportions = data.y.dtype.kind not in "biu" and bool(np.any((data.y > 0) & (data.y < 1)))
-    with float64_scope(), np.errstate(all="ignore"):  # The caller reports what is not finite.
-        moments = class_moments(
-            HostRows(data),
-            np.array([heaviest]),
-            weight,
-            n_classes,
-            proportions,
-            _block_rows(data.X, n_classes),
-        )
-        return model_from_moments(moments, np.float64(floor), shared_variance)
+    with np.errstate(all="ignore"):  # The caller reports what is not finite.
+        return model_from_moments(host_moments(data, n_classes), np.float64(floor), shared_variance)
 
 
 def _device_moments(data: Data, n_classes: int, proportions: bool, block_rows: int) -> Moments:
@@ -129,7 +108,7 @@ def _compiled(data: Data, floor: Array, n_classes: int, shared_variance: bool) -
     dtype = float_dtype(data.X)
     proportions = n_classes == 2 and jnp.issubdtype(data.y.dtype, jnp.floating)
     data = data.cast(dtype, class_shape(n_classes))
-    moments = _blocked_moments(data, n_classes, proportions, _block_rows(data.X, n_classes))
+    moments = _blocked_moments(data, n_classes, proportions, rows_per_block(data.X, n_classes))
     return model_from_moments(moments, jnp.asarray(floor, dtype), shared_variance)
 
 
