@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from jax.experimental.sparse import BCOO, BCSR
+from numpy.testing import assert_allclose
 
+import jaxlogreg as jlr
 from jaxlogreg.model.arrays import matmul
 from jaxlogreg.model.data import check_matrix, require_finite
 from jaxlogreg.model.sparse import to_bcoo, to_scipy
@@ -114,3 +116,111 @@ def test_a_cell_that_is_not_finite_is_named(store):
     spoiled[4, 0], spoiled[7, 1] = -np.inf, np.nan
     with pytest.raises(ValueError, match=r"X\[4, 0\] is -inf"):
         require_finite(store(spoiled))
+
+
+def model_and_labels(n_classes):
+    rng = np.random.default_rng(2)
+    classes = () if n_classes == 2 else (n_classes,)
+    params = jlr.Params(rng.normal(size=(*classes, 5)), rng.normal(size=classes))
+    return params, np.arange(12) % n_classes
+
+
+def assert_same(found, expected, rtol=1e-12):
+    jax.tree.map(lambda a, b: assert_allclose(a, b, rtol=rtol, atol=rtol), found, expected)
+
+
+BOTH_KINDS = pytest.mark.parametrize("n_classes", [2, 3])
+
+
+@BOTH_KINDS
+def test_scipy_input_is_answered_in_numpy_float64(n_classes):
+    params, y = model_and_labels(n_classes)
+    X = untidy_csr(DENSE)
+    for function in (jlr.logits, jlr.predict, jlr.predict_proba, jlr.predict_log_proba):
+        assert_allclose(function(params, X), function(params, DENSE), rtol=1e-13, strict=True)
+        assert_same(function(params, sp.coo_array(DENSE[0])), function(params, DENSE[0]))
+        assert len(function(params, sp.csr_array((0, 5)))) == 0
+    for function in (jlr.loss, jlr.squared_loss, jlr.closed_form_grad):
+        found = function(params, X, y, alpha=0.5)
+        assert not any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(found))
+        assert_same(found, function(params, DENSE, y, alpha=0.5))
+    gradient = jax.grad(jlr.loss)(params, X, y, alpha=0.5)
+    assert_same(gradient, jlr.closed_form_grad(params, DENSE, y, alpha=0.5), rtol=1e-5)
+
+
+@BOTH_KINDS
+@pytest.mark.usefixtures("x64")
+def test_jax_input_under_jit_vmap_and_grad(n_classes):
+    params, y = model_and_labels(n_classes)
+
+    @jax.jit
+    def everything(X, rows):
+        many = jax.tree.map(lambda leaf: jnp.stack([leaf, -leaf]), params)
+        return (
+            jax.vmap(jlr.predict_proba, (0, None))(many, X),
+            jax.hessian(jlr.loss)(params, X, y),
+            jlr.closed_form_grad(params, X, y),
+            jax.vmap(jax.grad(jlr.loss), (None, 0, 0))(params, rows, y),
+            jax.vmap(jlr.closed_form_grad, (None, 0, 0))(params, rows, y),
+        )
+
+    found = everything(untidy_bcoo(DENSE), BCOO.fromdense(DENSE, n_batch=1))
+    assert_same(found, everything(DENSE, DENSE))
+    X = BCOO.fromdense(DENSE)
+    by_entry = jax.grad(lambda v: jlr.loss(params, BCOO((v, X.indices), shape=X.shape), y))(X.data)
+    assert_same(by_entry, jax.grad(jlr.loss, 1)(params, DENSE, y)[DENSE != 0])
+    narrow = jax.tree.map(np.float32, params), BCOO.fromdense(np.float32(DENSE))
+    assert jlr.logits(*narrow).dtype == jnp.float32
+
+
+def hinge(params, X, y):
+    return jnp.mean(jnp.maximum(0, 1 - (2 * y - 1) * (X @ params.coef + params.intercept)) ** 2)
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "settings"),
+    [(2, {}), (3, {"batch_size": 3}), (2, {"batch_size": 2, "loss": hinge})],
+)
+@pytest.mark.usefixtures("x64")
+def test_train_takes_the_steps_that_it_takes_on_dense_rows(n_classes, settings):
+    params, y = model_and_labels(n_classes)
+    dense = np.vstack([DENSE[:10], np.ones(5)])  # Uneven batches, and a full last row.
+
+    def run(X):
+        return jlr.train(params, X, y[:11], steps=30, alpha=0.1, **settings).history.loss
+
+    expected = run(dense)
+    assert_same(run(untidy_csr(dense)), expected, rtol=1e-10)
+    assert_same(run(untidy_bcoo(dense)), expected, rtol=1e-10)
+    if "loss" not in settings:
+        assert_same(jax.jit(run)(JAX["padded_bcsr"](dense)), expected, rtol=1e-10)
+
+
+def test_train_on_a_matrix_without_entries_or_with_a_nan():
+    params, y = model_and_labels(2)
+    run = jlr.train(params, sp.csr_array((12, 5)), y, steps=5, batch_size=6)
+    assert_same(run.params.coef, params.coef)
+    with pytest.raises(ValueError, match=r"X\[0, 0\] is nan"):
+        jlr.train(params, sp.csr_array(DENSE * np.nan), y, steps=5)
+
+
+def test_a_matrix_too_large_to_be_dense():
+    n_rows, n_features = 100_000, 1_000_000
+    y, rows = np.arange(n_rows) % 2, np.arange(n_rows)
+    X = sp.coo_array((2.0 * y - 1, (rows, rows % 1000 * 1000)), shape=(n_rows, n_features))
+    run = jlr.train(jlr.init_params(n_features), X, y, steps=3, batch_size=20_000)
+    np.testing.assert_array_equal(jlr.predict(run.params, X), y)
+
+
+@pytest.mark.parametrize("store", [sp.csr_array, BCOO.fromdense])
+def test_functions_that_need_dense_rows_say_so(store):
+    params, y = model_and_labels(2)
+    bayes = jlr.NaiveBayes(np.ones(2), np.ones((2, 5)), np.ones(5))
+    for call in (
+        lambda X: jlr.fit_naive_bayes(X, y),
+        lambda X: jlr.predict(bayes, X),
+        lambda X: jlr.expand_polynomial(X, 2),
+        lambda X: jlr.closed_form_hessian(params, X, y),
+    ):
+        with pytest.raises(TypeError, match="X is sparse"):
+            call(store(DENSE))

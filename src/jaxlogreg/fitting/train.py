@@ -24,7 +24,7 @@ from jaxlogreg.fitting.training.objectives import (
 )
 from jaxlogreg.fitting.training.smoothness import smoothness
 from jaxlogreg.fitting.training.updates import GradientDescent, OptaxRule, Rule
-from jaxlogreg.model.arrays import Array, call_like
+from jaxlogreg.model.arrays import Array, call_in_jax, call_like
 from jaxlogreg.model.data import (
     Data,
     check_count,
@@ -83,7 +83,8 @@ def train(
 
     Args:
         params: Where to start.
-        X: Shape ``(rows, features)``.
+        X: Shape ``(rows, features)``, dense or sparse; your own ``loss`` gets a sparse one as a
+            ``BCOO``. If its indices are traced, a minibatch costs as much as all rows.
         y: Shape ``(rows,)``: class numbers from 0 or, for two classes, proportions. Your own
             ``loss`` may have any finite numbers for each row, such as -1 and +1.
         steps: The number of updates.
@@ -121,7 +122,7 @@ def train(
     >>> print(run.status, run.params.coef.round(4))
     converged [0.9082]
     """
-    params, X = check_params(params, check_matrix(X))
+    params, X = check_params(params, check_matrix(X, sparse=True), sparse=True)
     loss = _own_loss(loss, maximize)
     check = check_data if loss is None else check_own_data
     data = check(X, y, sample_weight, offset, params.intercept.shape)
@@ -143,7 +144,7 @@ def train(
         check_count("steps", steps, least=0),
         optimizer,
         schedule,
-        Batches.of_at_most(batch_size, len(X)),
+        Batches.of_at_most(batch_size, X),
         bool(fit_intercept),
         bool(keep_params),
         loss,
@@ -155,7 +156,7 @@ def train(
     tol = None if tol is None else check_number("tol", tol)
     arguments = (structure, params, data, penalty, rate, tol, seed)
     if loss is not None and holds_tracers(loss, params, data):
-        run = _train(*arguments)
+        run = call_in_jax(_train, *arguments)
     else:
         run = call_like(X, _train, *arguments)
     status = checked_status(run.status, X)
@@ -203,7 +204,7 @@ def _train(
         objective,
         penalty,
         rule,
-        structure.batches,
+        structure.batches.ready_for(data.X),
         seed if is_key else jax.random.key(seed),
         tol,
         structure.fit_intercept,
@@ -224,7 +225,7 @@ def _cast(
     if structure.loss is None:
         params, data, penalty = cast_arguments(params, given, penalty)
         return params, data, penalty, LogLoss(data, penalty)
-    unlabelled = given._replace(y=jnp.zeros(len(given.X)))
+    unlabelled = given._replace(y=jnp.zeros(len(given.y)))
     params, data, penalty = cast_arguments(params, unlabelled, penalty)
     weight = None if given.weight is None else data.weight
     own = data._replace(y=cast_targets(given.y, data.X.dtype), weight=weight)

@@ -93,22 +93,20 @@ def to_numpy(tree: PyTree) -> PyTree:
     return jax.tree.map(lambda leaf: np.array(leaf)[()], tree)
 
 
+def call_in_jax(function: Callable[..., Result], *args: Any, **kwargs: Any) -> Result:
+    """Call ``function`` with a BCOO in place of each SciPy matrix among the arguments."""
+    args, kwargs = jax.tree.map(
+        lambda leaf: to_bcoo(leaf) if scipy.sparse.issparse(leaf) else leaf,
+        (args, kwargs),
+        is_leaf=is_sparse,
+    )
+    return function(*args, **kwargs)
+
+
 def call_like(X: Array, function: Callable[..., Result], *args: Any, **kwargs: Any) -> Result:
-    """Call ``function`` under the dtype rules of the library that holds ``X``.
-
-    It gets any SciPy matrix among the arguments as a BCOO.
-    """
-
-    def call() -> Result:
-        positional, named = jax.tree.map(_for_jax, (args, kwargs), is_leaf=is_sparse)
-        return function(*positional, **named)
-
+    """Do `call_in_jax` under the dtype rules of the library that holds ``X``."""
     if in_jax(X) or is_traced(args, kwargs):
-        return call()
+        return call_in_jax(function, *args, **kwargs)
     with float64_scope():
-        result: Result = to_numpy(call())
+        result: Result = to_numpy(call_in_jax(function, *args, **kwargs))
     return result
-
-
-def _for_jax(leaf: Any) -> Any:
-    return to_bcoo(leaf) if scipy.sparse.issparse(leaf) else leaf

@@ -9,10 +9,13 @@ from jaxlogreg.model.data import Data
 from jaxlogreg.model.objective import call_with_loss_arguments
 from jaxlogreg.model.params import Params
 from jaxlogreg.model.penalty import Penalty
+from jaxlogreg.model.sparse import entries, is_sparse, new_bcoo
 
 
 def _matrix(X: Array) -> Array:
-    return X if X.ndim == 2 else X.reshape(1, X.shape[0])
+    if X.ndim == 2:
+        return X
+    return new_bcoo(*entries(X), (1, *X.shape)) if is_sparse(X) else X[None]
 
 
 def _probabilities(params: Params, data: Data) -> Array:

@@ -91,7 +91,7 @@ def to_bcoo(X: Sparse) -> Sparse:
 
     if scipy.sparse.issparse(X):
         cells = to_scipy(X).tocoo(copy=False)
-        buffers = cells.data, np.column_stack(cells.coords).astype(np.int32, copy=False)
+        buffers: Any = cells.data, np.column_stack(cells.coords).astype(np.int32, copy=False)
         return BCOO(buffers, shape=X.shape, indices_sorted=True, unique_indices=True)
     if isinstance(X, BCSR):
         X = X.to_bcoo()
@@ -100,9 +100,16 @@ def to_bcoo(X: Sparse) -> Sparse:
     return X.update_layout(n_batch=0, n_dense=0) if X.n_batch or X.n_dense else X
 
 
+def new_bcoo(rows: Any, columns: Any, values: Any, shape: tuple[int, ...]) -> Sparse:
+    """Return the BCOO that has these entries."""
+    from jax.experimental.sparse import BCOO  # noqa: PLC0415
+
+    return BCOO((values, jnp.stack([rows, columns], axis=1)), shape=shape)
+
+
 def with_values(X: Sparse, values: Any) -> Sparse:
     """Return a BCOO that has the cells of ``X`` and other values."""
-    return jax.tree.structure(X).unflatten([values, X.indices])
+    return jax.tree.unflatten(jax.tree.structure(X), [values, X.indices])
 
 
 def cast_sparse(X: Sparse, dtype: DTypeLike) -> Sparse:

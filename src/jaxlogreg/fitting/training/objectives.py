@@ -10,11 +10,12 @@ import numpy as np
 from jax import lax
 
 from jaxlogreg.fitting.training.batches import Batches
-from jaxlogreg.model.arrays import Array, float_dtype, is_traced
+from jaxlogreg.model.arrays import Array, cast, float_dtype, is_traced
 from jaxlogreg.model.data import Data, _require, as_array, check_data
 from jaxlogreg.model.objective import objective
 from jaxlogreg.model.params import Params
 from jaxlogreg.model.penalty import Penalty
+from jaxlogreg.model.sparse import is_sparse, to_bcoo
 
 Function = Callable[[Params], Array]
 
@@ -62,24 +63,23 @@ class OwnLoss(NamedTuple):
 
         def estimate(params: Params) -> Array:
             # The function may know nothing of weights, so it cannot be shown a padded batch.
-            full, short = (partial(self._scaled, params, each) for each in (index, index[:-1]))
+            full, short = (
+                partial(self._scaled, params, batches, each) for each in (index, index[:-1])
+            )
             even = batches.n_rows % batches.per_epoch == 0
             value = full() if even else lax.cond(size == len(index), full, short)
             return value + self.penalty(params.coef)
 
         return estimate
 
-    def _scaled(self, params: Params, index: Array) -> Array:
+    def _scaled(self, params: Params, batches: Batches, index: Array) -> Array:
         """Extend the loss of some rows to all, whether it is a sum or a mean of them.
 
         A second copy of the rows adds their share to a sum, and nothing to a mean or to a penalty
         that the function holds itself.
         """
-        once, twice = (
-            self._signed(params, jax.tree.map(lambda column, rows=rows: column[rows], self.data))
-            for rows in (index, jnp.tile(index, 2))
-        )
-        return once + (len(self.data.X) / len(index) - 1) * (twice - once)
+        once, twice = (self._signed(params, batches.take(self.data, index, n)) for n in (1, 2))
+        return once + (batches.n_rows / len(index) - 1) * (twice - once)
 
     def _signed(self, params: Params, data: Data) -> Array:
         value = call_own_loss(self.function, params, data)
@@ -100,10 +100,10 @@ def check_own_data(X: Array, y: Any, weight: Any, offset: Any, classes: tuple[in
     """Check as `check_data` does, but let ``y`` hold any finite numbers for each row."""
     y = as_array("y", y)
     if y.shape[:1] != X.shape[:1]:
-        raise ValueError(f"y has shape {y.shape}, but X of shape {X.shape} needs {len(X)} rows")
+        raise ValueError(f"y has shape {y.shape}, but X of shape {X.shape} needs {X.shape[0]} rows")
     if not is_traced(y):
         _require("y", np.asarray(y), np.isfinite(np.asarray(y)), "finite")
-    return check_data(X, np.zeros(len(X), bool), weight, offset, classes)._replace(y=y)
+    return check_data(X, np.zeros(len(y), bool), weight, offset, classes)._replace(y=y)
 
 
 def cast_targets(y: Array, dtype: np.dtype[Any]) -> Array:
@@ -115,8 +115,10 @@ def holds_tracers(function: Callable[..., Array], params: Params, data: Data) ->
     """Tell whether ``function`` closes over a value that is being traced, as a swept setting is."""
     with jax.enable_x64(True):
         dtype = float_dtype(params, data.X, data.offset)
-        like = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, dtype), (params, data))
-        whole = not jnp.issubdtype(data.y.dtype, jnp.floating)
-        y = jax.ShapeDtypeStruct(data.y.shape, np.int64 if whole else dtype)
-        trace = jax.make_jaxpr(call_own_loss, static_argnums=0)
-        return is_traced(trace(function, like[0], like[1]._replace(y=y)).consts)
+
+        def call(params: Params, data: Data) -> Array:
+            rows = cast(data, dtype)._replace(y=cast_targets(data.y, dtype))
+            return call_own_loss(function, cast(params, dtype), rows)
+
+        X = to_bcoo(data.X) if is_sparse(data.X) else data.X
+        return is_traced(jax.make_jaxpr(call)(params, data._replace(X=X)).consts)

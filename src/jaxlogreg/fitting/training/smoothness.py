@@ -6,6 +6,7 @@ import numpy as np
 from jax import lax
 
 from jaxlogreg.fitting.training.batches import Batches
+from jaxlogreg.fitting.training.sparse_rows import squared_lengths
 from jaxlogreg.model.arrays import Array, matmul
 from jaxlogreg.model.cross_entropy import curvature_bound
 from jaxlogreg.model.data import Data
@@ -40,7 +41,7 @@ def smoothness(
     )
     if batches.per_epoch > 1:
         n_rows, size = batches.n_rows, batches.n_rows // batches.per_epoch
-        worst_row = n_rows * jnp.max(weight * (jnp.sum(X * X, axis=1) + constant))
+        worst_row = n_rows * jnp.max(weight * (squared_lengths(X) + constant))
         share = (n_rows - size) / (size * (n_rows - 1))
         eigenvalue = (1 - share) * eigenvalue + share * worst_row
     return jnp.maximum(curvature_bound(classes) * eigenvalue + penalty.l2, jnp.finfo(X.dtype).tiny)
