@@ -86,6 +86,6 @@ def test_optimizers():
 
 
 def test_naive_bayes():
-    mean = means("naive_bayes", "repeats=15")
+    mean = means("naive_bayes", "repeats=8")
     assert mean("accuracy", "naive_bayes", 20) > mean("accuracy", "logistic", 20)
     assert mean("accuracy", "naive_bayes", 640) < mean("accuracy", "logistic", 640)

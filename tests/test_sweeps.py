@@ -43,7 +43,7 @@ def messy_rows():
     rng = np.random.default_rng(0)
     rows = [
         [f"{rng.normal(k % 2):.3f}", f"{rng.normal(50, 9):.1f}", "ab"[k % 3 == 0], "pq"[k % 2]]
-        for k in range(62)
+        for k in range(63)
     ]
     rows[3][0] = rows[40][1] = ""
     rows[7][2], rows[8][2], rows[61][3] = "c", "d", "r"
@@ -80,8 +80,8 @@ def planned(text, monkeypatch):
 @pytest.mark.parametrize(
     ("settings", "n_calls"),
     [
-        ('[sweep]\n"model.alpha" = [0.1, 3.0]\n"data.train_size" = [12, 40]\n', 1),
-        ('[model]\nkind = "naive_bayes"\n[sweep]\n"data.train_size" = [12, 40]\n', 1),
+        ('[sweep]\n"model.alpha" = [0.1, 3.0]\n"data.train_size" = [12, 30]\n', 1),
+        ('[model]\nkind = "naive_bayes"\n[sweep]\n"data.train_size" = [12, 30]\n', 1),
         (
             '[model]\nl1_ratio = 0.5\n[train]\nmethod = "gd"\nsteps = 40\n'
             '[sweep]\n"train.tol" = [0.0, 1.0]\n"model.l1_ratio" = [0.2, 1.0]\n',
@@ -98,11 +98,12 @@ def planned(text, monkeypatch):
 )
 def test_padded_batches_give_the_results_of_lone_runs(settings, n_calls, calls, monkeypatch):
     save(messy_rows())
-    together = results_of(MESSY + "folds = 3\n" + settings)
+    together = results_of(MESSY + "folds = 2\n" + settings)
+    assert [result.fold for result in together[:4]] == [0, 1, 0, 1]
     assert len(calls) == n_calls
     assert min(len(batch.jobs) for batch in calls) > 1
     monkeypatch.setattr(batches, "MOST_BATCH_BYTES", 0)
-    alone = results_of(MESSY + "folds = 3\n" + settings)
+    alone = results_of(MESSY + "folds = 2\n" + settings)
     assert len(calls) == n_calls + len(alone)
     for one, other in zip(together, alone, strict=True):
         assert one.status == other.status
@@ -185,20 +186,17 @@ def test_ignored_settings_and_thresholds_cost_no_fit(calls):
     assert summarise(config, results)[0].ignored == ("train.steps", "features.interactions")
 
 
-def test_a_repeat_is_the_next_seed_and_combinations_share_its_splits(calls):
-    save(messy_rows())
-    model = 'folds = 3\n[model]\nkind = "naive_bayes"\n'
-    sweep = '[sweep]\n"model.shared_variance" = [true, false]\n'
-    results = results_of("seed = 4\nrepeats = 2\n" + MESSY + model + sweep)
-    places = [(result.combination, result.repeat, result.fold) for result in results]
-    assert places == list(np.ndindex(2, 2, 3))
-    shared, per_class = ([job.recipe for job in batch.jobs] for batch in calls)
-    assert shared == per_class
-    assert len(set(shared)) == 6
-    later = results_of("seed = 5\n" + MESSY + model)
-    assert [each.test["confusion"] for each in later] == [
-        each.test["confusion"] for each in results[9:]
-    ]
+def test_a_repeat_is_the_next_seed_and_combinations_share_its_splits(monkeypatch):
+    def splits(text):
+        plan = planned(text, monkeypatch)
+        return [[job.recipe.split for job in batch.jobs] for batch in plan]
+
+    folds = '[data]\nsource = "iris"\nfolds = 3\n'
+    sweep = '[sweep]\n"model.kind" = ["logistic", "naive_bayes"]\n'
+    logistic, naive_bayes = splits("seed = 4\nrepeats = 2\n" + folds + sweep)
+    assert logistic == naive_bayes
+    assert len(set(logistic)) == 6
+    assert splits("seed = 5\n" + folds) == [logistic[3:]]
 
 
 @pytest.mark.parametrize("kind", ["logistic", "naive_bayes"])

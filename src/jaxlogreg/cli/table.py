@@ -67,11 +67,12 @@ def _statuses(row: Summary) -> str:
 
 def _score_columns(rows: list[Summary]) -> list[_Column]:
     """Choose the columns that tell these runs apart. Those with no value at all are left out."""
+    scored = "test" if any(row.test["log_loss"] for row in rows) else "train"
 
     def column(
         above: str, below: str, pick: Callable[[Summary], Estimate | None], style: str
     ) -> _Column:
-        interval = above == "test"
+        interval = above == scored
         return _Column((above, below), [_estimate(pick(row), style, interval) for row in rows])
 
     def metric(part: str, name: str, title: str, style: str = ".3f") -> _Column:
@@ -86,7 +87,6 @@ def _score_columns(rows: list[Summary]) -> list[_Column]:
         ]
     columns += [metric(part, "log_loss", "log loss", ".4f") for part in ("train", "test")]
     columns += [metric(part, "accuracy", "accuracy") for part in ("train", "test")]
-    scored = "test" if any(row.test["log_loss"] for row in rows) else "train"
     if any(row.settings.model.threshold != 0.5 for row in rows):
         columns += [metric(scored, name, name) for name in ("precision", "recall")]
     else:

@@ -120,5 +120,5 @@ def _plane(table: Table, recipe: Recipe, model: Params | NaiveBayes) -> Plane | 
 
 
 def _axis(values: Array) -> Array:
-    margin = _GRID_MARGIN * (np.ptp(values) or max(abs(values[0]), 1.0))
+    margin = _GRID_MARGIN * (float(np.ptp(values)) or max(abs(float(values[0])), 1.0))
     return np.linspace(values.min() - margin, values.max() + margin, _GRID_SIDE)

@@ -86,13 +86,14 @@ class Runner:
                 yield _Run(combination, repeat, fold, job)
 
     def overviews(self) -> Iterator[Overview]:
-        """Describe each source. The notes are those of its first split."""
+        """Describe each source. The notes are those of the first split that uses most rows."""
         recipes: dict[Source, list[Recipe]] = {}
         for recipe in self._shapes:
             recipes.setdefault(recipe.source._replace(seed=0), []).append(recipe)
         for source, its_recipes in recipes.items():
-            dataset = self._datasets.prepare(its_recipes[0])
             shapes = [self._shapes[recipe] for recipe in its_recipes]
+            fullest = np.argmax([shape.n_train + shape.n_test for shape in shapes])
+            dataset = self._datasets.prepare(its_recipes[fullest])
             yield Overview(source, dataset.classes, dataset.notes, shapes)
 
     def check_gradients(self, *, only_if_asked: bool) -> Iterator[GradientReport]:
