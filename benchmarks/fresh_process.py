@@ -1,16 +1,19 @@
-"""The first call of `solve` in a new process, and its peak memory (Linux only)."""
+"""The first call of a fit in a new process, and its peak memory (Linux only)."""
 
 import json
 import re
 import subprocess
 import sys
-import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-from workloads import ALPHA, Workload
+import joblib
+import ours
+from workloads import Workload, saved
+
+import jaxlogreg as jlr
 
 
 class FirstCall(NamedTuple):
@@ -21,12 +24,10 @@ class FirstCall(NamedTuple):
     extra_bytes: int
 
 
-def measure(work: Workload) -> FirstCall:
+def measure(work: Workload, fit: Callable[[Workload], ours.Result]) -> FirstCall:
     """Fit ``work`` in a new process, which has imported jaxlogreg and loaded the data."""
-    with tempfile.TemporaryDirectory() as folder:
-        np.save(Path(folder, "X.npy"), work.X)
-        np.save(Path(folder, "y.npy"), work.y)
-        command = [sys.executable, __file__, folder, str(work.n_classes)]
+    with saved(work) as path:
+        command = [sys.executable, __file__, path, fit.__name__]
         return FirstCall(*json.loads(subprocess.check_output(command)))
 
 
@@ -34,17 +35,16 @@ def _memory(field: str) -> int:
     return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
 
 
-def _child(folder: str, n_classes: int) -> FirstCall:
-    import jaxlogreg as jlr  # noqa: PLC0415
-
-    X, y = (np.load(Path(folder, name)) for name in ("X.npy", "y.npy"))
+def _child(path: str, name: str) -> FirstCall:
+    work, fit = joblib.load(path), getattr(ours, name)
+    getattr(jlr, "LogisticRegression" if work.alphas is None else "LogisticRegressionCV")  # Import.
     before, times = _memory("VmRSS"), []
     for _ in range(4):
         start = time.perf_counter()
-        jlr.solve(X, y, n_classes, ALPHA)
+        fit(work)
         times.append(time.perf_counter() - start)
     return FirstCall(times[0], min(times[1:]), _memory("VmHWM") - before)
 
 
 if __name__ == "__main__":
-    print(json.dumps(_child(sys.argv[1], int(sys.argv[2]))))
+    print(json.dumps(_child(*sys.argv[1:])))

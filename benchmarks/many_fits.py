@@ -5,8 +5,9 @@ from functools import partial
 
 import jax
 import numpy as np
-from peers import PEERS, Coefficients, Peer
-from race import alternate, objective, timed
+from judge import Coefficients, objective
+from peers import PEERS, Peer, Setting
+from race import alternate, timed
 from workloads import ALPHA, Workload, independent
 
 import jaxlogreg as jlr
@@ -15,11 +16,11 @@ _GAP = 1e-8
 
 
 def _fewest_iterations(peer: Peer, work: Workload, target: float) -> int:
-    return next(n for n in range(1, 200) if objective(work, peer.fit(work, n)) <= target)
+    return next(n for n in range(1, 200) if objective(work, peer.fit(work, Setting(n))) <= target)
 
 
 def _loop(peer: Peer, works: list[Workload], iterations: list[int]) -> list[Coefficients]:
-    return [peer.fit(work, n) for work, n in zip(works, iterations, strict=True)]
+    return [peer.fit(work, Setting(n)) for work, n in zip(works, iterations, strict=True)]
 
 
 def compare(

@@ -1,29 +1,37 @@
 """Print the benchmark's tables, and whether each target is met: ``python benchmarks/run.py``."""
 
 import argparse
+import math
 import os
 import platform
 import statistics
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib.metadata import version
+from typing import NamedTuple
 
 import bare_scan
 import fresh_process
 import learning_curves
 import many_fits
 import naive_bayes
+import ours
+import prediction
 import workloads
 from race import race
+from tuning import Entrant
 
 LEAST_RATIO = 2.0
 LEAST_MEAN_RATIO = 4.0
 LEAST_BATCH_RATIO = 5.0
 MOST_FIRST_CALL_SECONDS = 1.0
 MOST_TRAIN_RATIO = 1.1
+LEAST_PREDICTION_RATIO = 1.0
+
+_tuned: dict[str, list[Entrant]] = {}  # Each kind's peers are tuned once, for both of our entrants.
 
 
 def _memory_limit(work: workloads.Workload) -> float:
-    return work.X.nbytes / 4 + 300e6
+    return work.nbytes / 4 + 300e6
 
 
 def _row(*cells: object) -> None:
@@ -36,32 +44,59 @@ def _heading(*names: str) -> None:
     print("|" + "---|" * len(names))
 
 
-def _solve(options: argparse.Namespace) -> dict[str, bool]:
-    ratios, first_calls, memories, details = [], [], [], []
+class _Figures(NamedTuple):
+    """One workload's results. The ratio is NaN if no peer reached the gap."""
+
+    ratio: float
+    first_call_wait: float
+    within_memory: bool
+
+
+def _races(
+    fit: Callable[..., ours.Result], title: str, kinds: list[str], options: argparse.Namespace
+) -> dict[str, _Figures]:
+    figures = {}
     _heading(
-        "Data", "Shape", "Steps", "`solve`", "Fastest peer", "Ratio", "First call", "Memory (limit)"
+        "Data", "Shape", "Steps", title, "Fastest peer", "Ratio", "First call", "Memory (limit)"
     )
-    for kind in options.kinds:
+    for kind in kinds:
         work = workloads.build(kind, options.seed, options.rows, options.columns)
-        standing, fresh = race(work, options.repeats), fresh_process.measure(work)
-        fastest = standing.peers[0]
-        ratios.append(fastest.seconds / standing.seconds)
-        first_calls.append(fresh.first - fresh.warm)
-        memories.append(fresh.extra_bytes <= _memory_limit(work))
-        details += [(kind, peer) for peer in standing.peers]
+        standing = race(work, fit, options.repeats, _tuned.get(kind))
+        fresh, fastest = fresh_process.measure(work, fit), standing.peers[0]
+        _tuned[kind] = standing.peers
+        ratio = fastest.seconds / standing.seconds if fastest.setting else math.nan
+        within_memory = fresh.extra_bytes <= _memory_limit(work)
+        figures[kind] = _Figures(ratio, fresh.first - fresh.warm, within_memory)
         _row(
             kind,
-            "{:,} x {}".format(*work.X.shape),
+            "{:,} x {:,}".format(*work.X.shape),
             standing.steps,
-            f"{standing.seconds:.3f} s",
-            f"{fastest.seconds:.2f} s, {fastest.name}",
-            f"{ratios[-1]:.1f}x",
+            f"{standing.seconds:.3g} s",
+            f"{fastest.seconds:.3g} s, {fastest.peer.name}" if fastest.setting else "none finished",
+            f"{ratio:.1f}x",
             f"{fresh.first:.2f} s",
             f"{fresh.extra_bytes / 1e6:.0f} MB ({_memory_limit(work) / 1e6:.0f})",
         )
     _heading("Data", "Peer", "Time", "Setting")
-    for kind, peer in details:
-        _row(kind, peer.name, f"{peer.seconds:.2f} s" if peer.fit else "-", peer.note)
+    for kind in kinds:
+        for each in _tuned[kind]:
+            _row(kind, each.peer.name, f"{each.seconds:.3g} s" if each.setting else "-", each.note)
+    return figures
+
+
+def _estimators(options: argparse.Namespace) -> dict[str, bool]:
+    return {
+        f"estimator on {kind} {ratio:.1f}x, target {LEAST_RATIO}x": ratio >= LEAST_RATIO
+        for kind, (ratio, *_) in _races(ours.estimator, "Estimator", options.kinds, options).items()
+    }
+
+
+def _solve(options: argparse.Namespace) -> dict[str, bool]:
+    kinds = [kind for kind in options.kinds if kind in workloads.DENSE_KINDS]
+    if not kinds:
+        return {}
+    figures = _races(ours.solve, "`solve`", kinds, options)
+    ratios, first_calls, memories = zip(*figures.values(), strict=True)
     mean = statistics.geometric_mean(ratios)
     return {
         f"least ratio {min(ratios):.1f}x, target {LEAST_RATIO}x": min(ratios) >= LEAST_RATIO,
@@ -75,9 +110,9 @@ def _solve(options: argparse.Namespace) -> dict[str, bool]:
 def _train(options: argparse.Namespace) -> dict[str, bool]:
     ratios = []
     _heading("Case", "`train`", "Bare scan", "Ratio")
-    for case, ours, bare in bare_scan.compare(options.seed, options.repeats):
-        ratios.append(ours / bare)
-        _row(case, f"{ours * 1e3:.1f} ms", f"{bare * 1e3:.1f} ms", f"{ratios[-1]:.2f}")
+    for case, seconds, bare in bare_scan.compare(options.seed, options.repeats):
+        ratios.append(seconds / bare)
+        _row(case, f"{seconds * 1e3:.1f} ms", f"{bare * 1e3:.1f} ms", f"{ratios[-1]:.2f}")
     worst = max(ratios)
     return {
         f"train at most {worst:.2f} of a bare scan, target {MOST_TRAIN_RATIO}": worst
@@ -90,9 +125,9 @@ def _against_scikit_learn(
 ) -> dict[str, bool]:
     targets = {}
     _heading("Case", "jaxlogreg", "scikit-learn", "Ratio")
-    for case, ours, peer in cases:
-        ratio = peer / ours
-        _row(case, f"{ours:.3g} s", f"{peer:.3g} s", f"{ratio:.1f}x")
+    for case, seconds, peer in cases:
+        ratio = peer / seconds
+        _row(case, f"{seconds:.3g} s", f"{peer:.3g} s", f"{ratio:.1f}x")
         targets[f"{case} {ratio:.1f}x, target {least_ratio}x"] = ratio >= least_ratio
     return targets
 
@@ -105,6 +140,10 @@ def main() -> None:
     """Run the parts that the arguments ask for."""
     parts = {
         "solve": _solve,
+        "estimators": _estimators,
+        "prediction": lambda given: _against_scikit_learn(
+            prediction.compare(*_sized(given)), LEAST_PREDICTION_RATIO
+        ),
         "train": _train,
         "many_fits": lambda given: _against_scikit_learn(
             many_fits.compare(*_sized(given)), LEAST_BATCH_RATIO
@@ -119,14 +158,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument(
-        "--kinds", nargs="+", choices=workloads.KINDS, default=workloads.DENSE_KINDS
+        "--kinds", nargs="+", choices=workloads.KINDS, default=list(workloads.KINDS)
     )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rows", type=float, default=1.0, help="a factor on the number of rows")
     parser.add_argument("--columns", type=float, default=1.0, help="the same, on columns")
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
-    libraries = ("jax", "optax", "numpy", "scikit-learn", "glum")
+    libraries = ("jax", "optax", "numpy", "scikit-learn", "glum", "skglm")
     print(
         f"{os.cpu_count()} {platform.machine()} cores, Python {platform.python_version()}, ", end=""
     )

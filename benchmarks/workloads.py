@@ -1,8 +1,12 @@
 """The problems that the benchmark fits: seeded synthetic data, and one small real table."""
 
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
 import scipy.sparse
 from numpy.random import Generator
@@ -11,6 +15,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.feature_extraction.text import TfidfTransformer
 
 ALPHA = 1.0
+FOLDS = 5
 
 _PATH_LENGTH = 50
 _TOPICS, _TOPIC_WORDS = 200, 500
@@ -199,3 +204,12 @@ def build(kind: str, seed: int = 0, rows: float = 1.0, columns: float = 1.0) -> 
     """Build a workload, with its usual shape multiplied by ``rows`` and ``columns``."""
     generate, n, d = KINDS[kind]
     return generate(np.random.default_rng(seed), round(n * rows), round(d * columns))
+
+
+@contextmanager
+def saved(work: Workload) -> Iterator[Path]:
+    """Keep a workload in a temporary file, for other processes to ``joblib.load``."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "workload")
+        joblib.dump(work, path)
+        yield path
