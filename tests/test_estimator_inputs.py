@@ -144,6 +144,8 @@ def test_a_missing_label_is_not_a_class(y):
         (TINY_X[:0], [], None, "0 sample"),
         (sp.csr_array((10, 0)), TINY_Y, None, "0 feature"),
         (A, TINY_Y, None, "Expected 2D array"),
+        (np.array(1.0), TINY_Y, None, "Expected 2D array"),
+        (np.c_[A, WORDS].tolist(), TINY_Y, None, "column 1 of X must hold numbers"),
         (FRAME.assign(b=WORDS), TINY_Y, None, "column 'b' of X must hold numbers"),
         (pl.DataFrame({"a": A, "b": WORDS}), TINY_Y, None, "column 'b' of X must hold numbers"),
         (FRAME.assign(b=pd.Timestamp(0)), TINY_Y, None, "column 'b' of X holds dates"),

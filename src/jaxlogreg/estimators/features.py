@@ -55,30 +55,30 @@ def _as_matrix(estimator: Any, X: Any) -> Array:
         raise
 
 
+def _columns(X: Any) -> Iterator[tuple[str, Any]]:
+    """Yield each column with its name or number, if X is a table at all."""
+    if hasattr(X, "columns"):
+        yield from ((repr(name), X[name]) for name in X.columns)
+    elif isinstance(X, list | np.ndarray):
+        table = X if isinstance(X, np.ndarray) else np.array(X, object)
+        if table.ndim == 2:
+            yield from ((str(place), column) for place, column in enumerate(table.T))
+
+
 def _require_numbers(X: Any) -> None:
     """Name the first column of a table that cannot be read as numbers."""
-    if hasattr(X, "columns"):
-        columns = ((repr(name), X[name]) for name in X.columns)
-    else:
-        table = np.asarray(X, object) if isinstance(X, list | np.ndarray) else np.empty(0)
-        columns = ((str(place), column) for place, column in enumerate(table.T) if table.ndim == 2)
-    for name, column in columns:
-        values = np.asarray(column)
+    for name, column in _columns(X):
+        values = np.asarray(column.dropna() if hasattr(column, "dropna") else column)
         if values.dtype.kind in "mM":
             raise ValueError(f"column {name} of X holds dates or durations; make them numbers")
-        if hasattr(column, "isna") and np.any(column.isna()) and _is_numeric(column.dropna()):
-            raise ValueError(f"column {name} of X has missing values (NaN); fill them in")
+        if values.dtype.kind not in "OUST":
+            continue
         try:
-            if values.dtype.kind != "c" and not any(
-                isinstance(cell, complex) for cell in values[:1]
-            ):
-                values.astype(np.float64)
+            values.astype(np.float64)
         except (TypeError, ValueError) as error:
             raise type(error)(f"column {name} of X must hold numbers: {error}") from None
-
-
-def _is_numeric(column: Any) -> bool:
-    return not any(isinstance(cell, str) for cell in column)
+        if len(values) < len(column):
+            raise ValueError(f"column {name} of X has missing values (NaN); fill them in")
 
 
 def column_name(estimator: Any, column: int) -> str:

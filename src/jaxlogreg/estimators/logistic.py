@@ -46,7 +46,7 @@ class LogisticRegression(LinearClassifier):
         self,
         penalty: str | None = "auto",
         *,
-        alpha: float = 1.0,
+        alpha: float | None = 1.0,
         C: float | None = None,
         l1_ratio: float | None = 0.0,
         dual: bool = False,
@@ -99,7 +99,7 @@ class LogisticRegression(LinearClassifier):
         return self
 
     def _alpha(self) -> float:
-        alpha: float = check_number("alpha", self.alpha)
+        alpha: float = 1.0 if self.alpha is None else check_number("alpha", self.alpha)
         if not options.is_unset(self.C):
             if alpha != 1:
                 raise ValueError(

@@ -19,6 +19,7 @@ from jaxlogreg.fitting.status import Status
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import Data
 
+_USUAL_FOLDS = 5
 _MOST_CLASSES_NAMED = 5
 
 
@@ -108,8 +109,7 @@ class LogisticRegressionCV(LinearClassifier):
             n_classes = len(self.classes_)
             settings = options.solver_settings(self, n_classes)
             for_splitter, for_scorer = self._route("fit", data.weight, params)
-            splitter = check_cv(self.cv, data.y, classifier=True)
-            folds = check_folds("cv", splitter.split(data.X, data.y, **for_splitter), data)
+            folds = self._split(data, for_splitter)
             with naming_bad_cells(self, data.X, data.weight):
                 alphas = choose_alphas(
                     self._given_alphas(), data, n_classes, ratios, settings["fit_intercept"]
@@ -163,6 +163,13 @@ class LogisticRegressionCV(LinearClassifier):
         if options.is_unset(self.scoring):
             return params, {}
         return params, weight_keywords(check_scorer(self.scoring), weight)
+
+    def _split(self, data: Data, metadata: dict[str, Any]) -> list[Fold]:
+        cv = self.cv
+        if cv is None:  # No stratified split has more folds than the largest class has rows.
+            cv = int(np.clip(np.bincount(data.y).max(), 2, _USUAL_FOLDS))
+        splitter = check_cv(cv, data.y, classifier=True)
+        return check_folds("cv", splitter.split(data.X, data.y, **metadata), data)
 
     def _given_ratios(self) -> list[Any] | None:
         if options.is_unset(self.l1_ratios):

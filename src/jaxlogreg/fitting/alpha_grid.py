@@ -12,6 +12,7 @@ from jaxlogreg.model.sparse import is_sparse, to_scipy
 _STRONGEST_RIDGE = 30  # Times the loss's whole curvature, which then hardly matters.
 _WEAKEST_RIDGE = 1e-4  # Times one row's squared length, with every column in the small unit.
 _WEAKEST_LASSO = 1e-2  # Times the small unit.
+_WIDE_LASSO = 10  # Times that, for wide data.
 _SMALL_UNIT_QUANTILE = 0.05
 _VALUES_PER_DECADE, _FEWEST_VALUES, _MOST_VALUES = 3, 20, 60
 _BLOCK_CELLS = 1 << 18
@@ -42,7 +43,7 @@ def alpha_grid(
         n_alphas: The number of values. By default 3 to a factor of ten, from 20 to 60 in all.
 
     >>> alpha_grid([[1.0], [2.0], [3.0], [4.0]], [0, 0, 1, 1], l1_ratio=1, n_alphas=3).round(3)
-    array([2.   , 0.15 , 0.011])
+    array([2.  , 0.2 , 0.02])
     """
     data = host_data(X, y, n_classes, sample_weight, None)
     ratios = [check_number("l1_ratio", ratio, upper=1) for ratio in np.ravel(l1_ratio)]
@@ -91,7 +92,9 @@ def _ends(data: Data, n_classes: int, ratios: Array, fit_intercept: bool) -> tup
     # The margin keeps rounding from letting one coefficient in.
     zeroing = slope * (1 + 1e-9) / ratios
     strongest = np.where((ratios > 0) & (slope > 0), zeroing, _STRONGEST_RIDGE * curvature)
-    lasso, ridge = _WEAKEST_LASSO * unit, _WEAKEST_RIDGE * unit**2 * filled.sum()
+    # With as many columns as rows, the weakest L1 fits only learn the noise, and take longest.
+    width = np.clip(_WIDE_LASSO * len(filled) * row_weight / whole.count, 1, _WIDE_LASSO)
+    lasso, ridge = _WEAKEST_LASSO * width * unit, _WEAKEST_RIDGE * unit**2 * filled.sum()
     weakest = row_weight * np.fmin(lasso / ratios, ridge / (1 - ratios))
     return strongest.max(), np.minimum(weakest, strongest / 100).min()
 
