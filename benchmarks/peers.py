@@ -229,11 +229,11 @@ _FIELD: list[tuple[Peer, list[Callable[[Workload], bool]]]] = [
         _scikit_learn_peer("newton-cd-gram", by_tolerance=True),
         [lambda _: _offered("newton-cd-gram")],
     ),
-    (_liblinear(10_000), [_binary]),
     (
         _path_peer("skglm ProxNewton", _skglm, ProxNewton, by_tolerance=True, threads=(1,)),
         [_binary],
     ),
+    (_liblinear(10_000), [_binary]),
     (_scikit_learn_peer("newton-cd", by_tolerance=True), [lambda _: _offered("newton-cd")]),
     (_path_peer("glum irls-cd", _glum, "irls-cd", by_tolerance=True), [_binary]),
     (_liblinear(10), [_binary]),

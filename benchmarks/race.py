@@ -72,7 +72,7 @@ def _field(work: Workload, optimum: np.ndarray) -> list[Entrant]:
     furthest = objective(work, first.peer.run(work, first.setting.tighter(), first.threads))
     if np.any(furthest < optimum * (1 - 1e-11)):
         raise RuntimeError(f"{first.peer.name} found a lower objective than we did")
-    reach = (_CLOSE if work.alphas is None else REACH) * first.seconds + SPARE_SECONDS
+    reach = REACH * first.seconds + SPARE_SECONDS
     entrants = [_best_threads(work, each) if each.seconds <= reach else each for each in entrants]
     return sorted(entrants, key=lambda each: each.seconds)
 

@@ -25,7 +25,7 @@ from workloads import Workload, saved
 # A trial does at most twice the work of the one before it. So if it takes more than twice the best
 # peer's time, the one before was slower than that peer already, and still short of the gap.
 REACH = 2.2
-_LONGEST_WAIT = 30.0
+_LONGEST_WAIT = 60.0
 SPARE_SECONDS = 0.05  # One timing of a short fit says little.
 _MOST_ITERATIONS = 1 << 14
 _LOOSEST_DIGITS, _FIRST_DIGITS, _TIGHTEST_DIGITS = 0.0, 3.0, 14.0
@@ -61,13 +61,15 @@ class _Search:
     """One peer's trials. Its methods yield each better `Entrant` as soon as it is known."""
 
     def __init__(self, work: Workload, peer: Peer, optimum: np.ndarray, best: float) -> None:
-        self.work, self.peer, self.optimum, self.best = work, peer, optimum, best
+        self.work, self.peer, self.optimum = work, peer, optimum
+        # A peer that is short of the gap after this long cannot win, even allowing for noise.
+        self.patience = min(1.3 * best + SPARE_SECONDS, _LONGEST_WAIT)
         self.limit = min(REACH * best + 5 * SPARE_SECONDS, _LONGEST_WAIT)
         self.threads = peer.threads[0]
 
-    def trial(self, setting: Setting) -> tuple[float, Entrant]:
+    def trial(self, setting: Setting, limit: float = math.inf) -> tuple[float, Entrant]:
         """Return the gap as a multiple of the allowed one, and the timing."""
-        signal.setitimer(signal.ITIMER_REAL, self.limit)
+        signal.setitimer(signal.ITIMER_REAL, min(limit, self.limit))
         start = time.perf_counter()
         found = self.peer.run(self.work, setting, self.threads)
         seconds = time.perf_counter() - start
@@ -82,8 +84,11 @@ class _Search:
         trials = []
         for threads in self.peer.threads:
             self.threads = threads
-            trials.append(self.trial(setting))
-        gap, entrant = min(trials, key=lambda trial: trial[1].seconds)
+            # With no other thread count to hope for, so rough a fit has to be quick.
+            only = len(self.peer.threads) == 1
+            trials.append(self.trial(setting, self.patience if only else math.inf))
+        # One thread is steadier, so the others have to be clearly faster. `race` times them again.
+        gap, entrant = min(trials, key=lambda t: t[1].seconds * (1 if t[1].threads == 1 else 1.15))
         self.threads = entrant.threads
         return gap, entrant
 
@@ -137,18 +142,13 @@ class _Search:
             else:
                 too_few = middle
 
-    @property
-    def patience(self) -> float:
-        """The time after which a peer that is short of the gap cannot win, allowing for noise."""
-        return min(1.3 * self.best + SPARE_SECONDS, _LONGEST_WAIT / 2)
-
 
 def _child(path: Path, peer: Peer, optimum: np.ndarray, best: float, pipe: Connection) -> None:
     import_module("warm_peers")  # At once, if the server has loaded it.
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
     resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
     search = _Search(joblib.load(path), peer, optimum, best)
-    pipe.send(Entrant(peer, None, None, math.inf, f"stopped after {search.limit:.2g} s"))
+    pipe.send(Entrant(peer, None, None, math.inf, f"stopped within {search.limit:.2g} s"))
     by_tolerance = peer.by_tolerance or search.work.alphas is not None
     try:
         for entrant in search.by_tolerance() if by_tolerance else search.by_iterations():

@@ -1,5 +1,7 @@
 """Sparse input to the model's functions and to `train`, against the same matrix held densely."""
 
+from itertools import product
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -76,8 +78,8 @@ def test_jax_formats_become_a_plain_bcoo(name):
         assert (type(X), X.n_sparse) == (BCOO, 2)
         return matmul(X, jnp.eye(5)), matmul(jnp.eye(12), X)
 
-    for product in products(given):
-        np.testing.assert_array_equal(product, DENSE)
+    for found in products(given):
+        np.testing.assert_array_equal(found, DENSE)
 
 
 @pytest.mark.parametrize("dtype", [bool, np.int8, np.int64, np.float32, np.longdouble])
@@ -97,14 +99,21 @@ def test_a_canonical_csr_is_not_copied(kind):
         assert np.shares_memory(getattr(checked, name), getattr(given, name))
 
 
+def test_a_stale_claim_to_be_canonical_is_not_believed():
+    given = untidy_csr(DENSE)
+    given.has_canonical_format = True
+    assert check_matrix(given, sparse=True).nnz == DENSE.size
+
+
 def test_bad_sparse_matrices_are_refused():
     with pytest.raises(ValueError, match="real numbers"):
         check_matrix(sp.csr_array(DENSE * 1j), sparse=True)
     with pytest.raises(ValueError, match="some rows"):
         check_matrix(sp.csr_array((0, 3)), sparse=True)
-    for kind in (sp.csr_array, sp.csc_array):
+    faults = [("indices", 0, 99), ("indices", 0, -1), ("indptr", 1, 99), ("indptr", -1, 99)]
+    for kind, (name, place, value) in product((sp.csr_array, sp.csr_matrix, sp.csc_array), faults):
         broken = kind(DENSE)
-        broken.indices[0] = 99
+        getattr(broken, name)[place] = value
         with pytest.raises(ValueError, match="X is not a valid sparse matrix"):
             check_matrix(broken, sparse=True)
 

@@ -5,6 +5,7 @@ range. Read one through `entries`. It is a pytree of values and indices, so a ``
 data needs ``is_leaf=is_sparse``.
 """
 
+import copy
 import sys
 from typing import Any, TypeAlias
 
@@ -65,12 +66,33 @@ def to_scipy(X: Sparse) -> Sparse:
 def _checked_view(X: Sparse) -> Sparse:
     """Wrap the buffers anew, since the flags that SciPy caches on ``X`` may be out of date."""
     kind = scipy.sparse.csr_array if X.format == "csr" else scipy.sparse.csc_array
+    well_formed = X.format == "csr" and _is_well_formed(X)
+    if well_formed and type(X) is kind:  # SciPy's constructor costs more than predicting a row.
+        view = copy.copy(X)
+        for flag in ("_has_canonical_format", "_has_sorted_indices"):
+            vars(view).pop(flag, None)
+        return view
     try:
         view = kind((X.data, X.indices, X.indptr), shape=X.shape)
-        view.check_format()  # SciPy's products trust the indices, and crash on bad ones.
+        if not well_formed:
+            view.check_format()
     except ValueError as error:
         raise ValueError(f"X is not a valid sparse matrix: {error}") from None
     return view
+
+
+def _is_well_formed(X: Sparse) -> bool:
+    """Check a CSR's indices quickly. SciPy's products trust them, and crash on bad ones."""
+    starts, columns = X.indptr, X.indices
+    return bool(
+        starts.dtype == columns.dtype
+        and columns.dtype in (np.int32, np.int64)
+        and len(starts) == X.shape[0] + 1
+        and starts[0] == 0
+        and columns.shape == X.data.shape == (starts[-1],)
+        and (starts[1:] >= starts[:-1]).all()
+        and columns.view(columns.dtype.char.upper()).max(initial=0) < X.shape[1]  # As unsigned.
+    )
 
 
 def _as_floats(values: Any) -> Any:
