@@ -124,3 +124,9 @@ def test_encoding_learns_from_the_training_rows_only(read):
     scaled = standardize(np.c_[X, [0.1, 0.1, 0.1, 0.1, 7]], np.arange(4))
     assert_allclose(scaled[:4].mean(axis=0), 0, atol=1e-15)
     assert_allclose(scaled[:4].std(axis=0), [1, 1, 1, 1, 0])
+
+
+@pytest.mark.parametrize("levels", [("b", "é"), ("Ñandú", "ñ"), ("°C", "±"), ("да", "нет")])
+def test_utf8_among_many_numbers_is_not_taken_for_a_code_page(read, levels):
+    rows = "".join(f"{row * 0.37:.2f},{levels[row % 2]}\n" for row in range(400))
+    assert read("size,outcome\n" + rows, "utf-8").classes == list(levels)

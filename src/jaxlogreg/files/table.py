@@ -73,7 +73,7 @@ def read_table(
         raise UserError(f"{path} is not {encoding} ({error}); set data.encoding") from None
     except (UserError, duckdb.Error) as error:
         raise UserError(f"{path}: {str(error).splitlines()[0]}") from None
-    if encoding not in ("ascii", "utf_8"):
+    if encoding not in ("ascii", "utf-8", "utf-8-sig"):
         table.notes.insert(0, f"read {path.name} as {encoding}")
     return table
 
