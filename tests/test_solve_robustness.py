@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from support.cases import synthetic
+from support.cases import awkward, synthetic
 from support.oracle import assert_optimal, newton, probabilities
 
 import jaxlogreg as jlr
@@ -24,34 +24,6 @@ SHAPES = {
     "many classes": ((3000, 40, 10), (Kronecker, False)),
     "wide": ((120, 3000, 2), (Diagonal, False)),
 }
-
-
-def awkward(seed, n_rows, n_features, n_classes):
-    """Distort an ordinary problem in a random choice of ways."""
-    X, y = synthetic(seed, n_rows, n_features, n_classes)
-    rng = np.random.default_rng(seed)
-    chosen = iter(rng.uniform(size=10) < 0.35)
-    weight, offset = np.ones(n_rows), np.zeros((n_rows, n_classes))
-    if next(chosen):
-        X = X * 0.01 + X[:, :1]
-    if next(chosen):
-        X[:, 1] = np.exp(2 * X[:, 1])
-    if next(chosen):
-        X[:, 2] = np.isin(np.arange(n_rows), rng.choice(n_rows, 4))
-    if next(chosen):
-        X[rng.integers(n_rows), 3] = 10 ** rng.uniform(2, 4)
-    if next(chosen):
-        X = (X + rng.uniform(0, 1000, n_features)) * 10 ** rng.uniform(-2, 1, n_features)
-    if next(chosen):
-        y[(y == 1) & (np.cumsum(y == 1) > 12)] = 0
-    if next(chosen):
-        weight = 10 ** rng.uniform(-2, 2, n_rows) * (rng.uniform(size=n_rows) < 0.8)
-    if next(chosen):
-        offset = rng.normal(size=offset.shape) + rng.normal(0, 3, n_classes)
-    order = np.argsort(y) if next(chosen) else np.arange(n_rows)
-    offset = offset[order, 0] if n_classes == 2 else offset[order]
-    settings = {"n_classes": n_classes, "alpha": 10 ** rng.uniform(-2, 1)}
-    return X[order], y[order], settings | {"sample_weight": weight[order], "offset": offset}
 
 
 @pytest.mark.parametrize("name", SHAPES)

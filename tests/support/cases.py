@@ -86,3 +86,31 @@ def synthetic(seed, n_rows, n_features, n_classes=2):
     X = rng.standard_normal((n_rows, n_features))
     scores = X @ rng.standard_normal((n_features, n_classes)) / np.sqrt(n_features)
     return X, np.argmax(scores + rng.gumbel(size=scores.shape), axis=1)
+
+
+def awkward(seed, n_rows, n_features, n_classes):
+    """Distort an ordinary problem in a random choice of ways."""
+    X, y = synthetic(seed, n_rows, n_features, n_classes)
+    rng = np.random.default_rng(seed)
+    chosen = iter(rng.uniform(size=10) < 0.35)
+    weight, offset = np.ones(n_rows), np.zeros((n_rows, n_classes))
+    if next(chosen):
+        X = X * 0.01 + X[:, :1]
+    if next(chosen):
+        X[:, 1] = np.exp(2 * X[:, 1])
+    if next(chosen):
+        X[:, 2] = np.isin(np.arange(n_rows), rng.choice(n_rows, 4))
+    if next(chosen):
+        X[rng.integers(n_rows), 3] = 10 ** rng.uniform(2, 4)
+    if next(chosen):
+        X = (X + rng.uniform(0, 1000, n_features)) * 10 ** rng.uniform(-2, 1, n_features)
+    if next(chosen):
+        y[(y == 1) & (np.cumsum(y == 1) > 12)] = 0
+    if next(chosen):
+        weight = 10 ** rng.uniform(-2, 2, n_rows) * (rng.uniform(size=n_rows) < 0.8)
+    if next(chosen):
+        offset = rng.normal(size=offset.shape) + rng.normal(0, 3, n_classes)
+    order = np.argsort(y) if next(chosen) else np.arange(n_rows)
+    offset = offset[order, 0] if n_classes == 2 else offset[order]
+    settings = {"n_classes": n_classes, "alpha": 10 ** rng.uniform(-2, 1)}
+    return X[order], y[order], settings | {"sample_weight": weight[order], "offset": offset}

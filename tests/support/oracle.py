@@ -59,3 +59,35 @@ def assert_optimal(fit, X, y, atol=1e-6, **settings):
     assert int(fit.status) == 0, fit.status
     found = probabilities(*fit.params, X, settings.get("offset"))
     np.testing.assert_allclose(found, newton(X, y, **settings), rtol=0, atol=atol)
+
+
+def assert_lasso_optimal(
+    fit, X, y, alpha, l1_ratio, n_classes=2, sample_weight=None, offset=None, fit_intercept=True
+):
+    """Polish a fit by Newton's method on its own signs, and check that this proves it optimal."""
+    assert int(fit.status) == 0, fit.status
+    X, weight = np.asarray(X, float), np.ones(len(y)) if sample_weight is None else sample_weight
+    coef = np.atleast_2d(np.asarray(fit.params.coef, float))
+    centre = np.median(X[weight > 0], axis=0) * fit_intercept
+    design = np.c_[np.full(len(X), float(fit_intercept)), X - centre]
+    theta = np.c_[np.asarray(fit.params.intercept) + coef @ centre, coef]
+    penalised = np.arange(design.shape[1]) > 0
+    l1, l2 = alpha * l1_ratio * penalised, alpha * (1 - l1_ratio) * penalised
+    signs, free = np.sign(theta), (theta != 0) | (~penalised & fit_intercept)
+    logit, column = np.nonzero(free)
+    target = np.eye(n_classes)[y][:, -len(theta) :]
+    found = probabilities(*fit.params, X, offset)
+    for _ in range(4):
+        p = probabilities(theta, 0, design, offset).reshape(len(X), -1)
+        gradient = (weight[:, None] * (p - target)).T @ design + l2 * theta
+        spread = design[:, column] * p[:, logit]
+        same = (logit[:, None] == logit) * ((spread.T * weight) @ design[:, column])
+        hessian = same - (spread.T * weight) @ spread + np.diag(l2[column])
+        unit = (np.diag(same) + l2[column] + 1e-300) ** -0.5
+        scaled = hessian * np.outer(unit, unit) + 1e-12 * np.eye(len(unit))
+        theta[free] -= unit * np.linalg.solve(scaled, unit * (gradient + l1 * signs)[free])
+    counted = weight > 0
+    np.testing.assert_allclose(found[counted], p.reshape(found.shape)[counted], rtol=0, atol=1e-6)
+    slack = 1e-9 * (weight @ np.abs(design) + l1)
+    assert np.all(np.abs(gradient + l1 * signs) <= np.where(free, 0, l1) + slack)
+    assert np.all((theta * signs * (weight @ np.abs(design)))[:, 1:] > -1e-6)

@@ -8,7 +8,7 @@ import numpy as np
 from jaxlogreg.fitting.solver.descent import Outcome
 from jaxlogreg.fitting.solver.fits import Fit, Limits, find_optimum
 from jaxlogreg.fitting.solver.task import Form, Task
-from jaxlogreg.model.arrays import PyTree, float64_scope, float_dtype, in_jax, is_traced
+from jaxlogreg.model.arrays import Array, PyTree, float64_scope, float_dtype, in_jax, is_traced
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.params import Params
 from jaxlogreg.model.penalty import Penalty
@@ -16,6 +16,8 @@ from jaxlogreg.model.sparse import is_jax_sparse, is_sparse, to_scipy
 from jaxlogreg.passes.blas import single_threaded_blas
 from jaxlogreg.passes.host import LARGE_BYTES
 from jaxlogreg.passes.sources import HostSource
+
+_ENTRIES_PER_COLUMN = 32  # With fewer, the width of a sparse X costs more than its entries.
 
 
 def can_fit_on_host(data: Data, *settings: PyTree) -> bool:
@@ -46,6 +48,11 @@ def fit_on_host(
     limits = Limits(np.float64(tol), np.int32(limits.max_steps))
     start: Params | Outcome | None = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), init)
 
+    n_columns, stored = X.shape[1], _stored_columns(X)
+    if stored is not None:
+        X = X[:, stored]
+        start = start and Params(start[0][..., stored], start[1])
+
     fits = []
     # Overflow and 0 / 0 are part of the method: a trial that meets them is rejected.
     with float64_scope(), single_threaded_blas(), np.errstate(all="ignore"):
@@ -53,7 +60,8 @@ def fit_on_host(
         task = Task.prepare(HostSource(labels._replace(X=X)), labels, form, largest_alpha)
         for penalty in penalties:
             fit, outcome = find_optimum(task, Penalty(*map(np.float64, penalty)), limits, start)
-            fits.append(fit._replace(steps=int(fit.steps)))
+            params = fit.params if stored is None else _widen(fit.params, stored, n_columns)
+            fits.append(fit._replace(params=params, steps=int(fit.steps)))
             start = outcome if fit.converged else start
     if not in_jax(given):
         return fits
@@ -64,3 +72,17 @@ def fit_on_host(
         )
         for fit in fits
     ]
+
+
+def _stored_columns(X: Array) -> Array | None:
+    """Return the columns that have entries, if it pays to drop the rest, as after hashing."""
+    if not is_sparse(X) or X.nnz > _ENTRIES_PER_COLUMN * X.shape[1]:
+        return None
+    stored = np.flatnonzero(np.bincount(X.indices))
+    return stored if 0 < len(stored) < 0.8 * X.shape[1] else None
+
+
+def _widen(params: Params, columns: Array, n_columns: int) -> Params:
+    coef = np.zeros((*params.intercept.shape, n_columns))
+    coef[..., columns] = params.coef
+    return params._replace(coef=coef)

@@ -52,7 +52,7 @@ def solve_path(
     known = [] if is_traced(strengths) else [check_penalty(each, l1_ratio) for each in strengths]
 
     if can_fit_on_host(data, strengths, l1_ratio, limits):
-        order = np.argsort(np.asarray(strengths), kind="stable")[::-1]
+        order: Array = np.argsort(np.asarray(strengths), kind="stable")[::-1]
         penalties = [known[number] for number in order]
         fits = fit_on_host(data, penalties, None, limits, form.under(penalties[0]))
         path = jax.tree.map(lambda *leaves: namespace(leaves[0]).stack(leaves), *fits)

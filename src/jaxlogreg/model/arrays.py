@@ -51,7 +51,7 @@ def float_dtype(*trees: PyTree) -> np.dtype[Any]:
         leaf.dtype if jnp.issubdtype(leaf.dtype, jnp.floating) else jnp.result_type(float)
         for leaf in jax.tree.leaves(trees, is_leaf=is_sparse)
     ]
-    return jnp.result_type(jnp.float32, *dtypes)
+    return jnp.result_type(jnp.float32, *map(jax.dtypes.canonicalize_dtype, dtypes))
 
 
 def cast(tree: PyTree, dtype: DTypeLike) -> PyTree:

@@ -32,6 +32,9 @@ class Design(Protocol):
     def scores(self, theta: Array) -> Array:
         """Return ``A @ theta.T``, for one vector or a stack of them."""
 
+    def change(self, origin: Array, step: Array, theta: Array) -> Array:
+        """Return the scores of ``step``, which led from ``origin`` to ``theta``."""
+
     def sums(self, per_row: Array, *, squared: bool = False) -> Array:
         """Return ``per_row.T @ A``, or the same of ``A * A``."""
 
@@ -62,6 +65,10 @@ class TracedDesign:
     def scores(self, theta: Array) -> Array:
         """See `Design`."""
         return linear_scores(Params(theta[..., 1:], theta[..., 0] * self.constant), self.X)
+
+    def change(self, origin: Array, step: Array, theta: Array) -> Array:  # noqa: ARG002
+        """See `Design`. The block is in cache, so another product costs little."""
+        return self.scores(step)
 
     def sums(self, per_row: Array, *, squared: bool = False) -> Array:
         """See `Design`."""

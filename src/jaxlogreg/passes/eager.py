@@ -6,7 +6,6 @@ would take longer than the fit; and the changing working sets of an L1 penalty.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cache, reduce
 from typing import TypeVar
 
@@ -24,6 +23,7 @@ from jaxlogreg.passes.rows import Kernel, Tally
 _PART_CELLS = 1 << 19  # A part is read several times in a pass, so it should stay in cache.
 _LEAST_THREADED_CELLS = 1 << 19
 _SCRATCH_CELLS = 1 << 23
+_LEAST_STEP_BY_DIFFERENCE = 1e-10
 _CHUNK_ROWS = (256, 16_384)
 _DENSE_ENOUGH = 0.05  # Above this share of stored cells, BLAS makes a Gram matrix sooner.
 
@@ -31,11 +31,13 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
 class EagerDesign:
     """A `Design` of a NumPy or CSR matrix that includes the constant column."""
 
-    matrix: Array
+    def __init__(self, matrix: Array) -> None:
+        """Hold ``matrix`` and the scores of the last few ``theta``, which are asked for again."""
+        self.matrix, self._transposed = matrix, matrix.T
+        self._recent: list[tuple[Array, Array]] = []
 
     def __getitem__(self, rows: slice) -> "EagerDesign":
         """Return some of the rows."""
@@ -43,11 +45,27 @@ class EagerDesign:
 
     def scores(self, theta: Array) -> Array:
         """See `Design`."""
-        return self.matrix @ theta.T
+        others = [entry for entry in self._recent if entry[0] is not theta]
+        known = [entry for entry in self._recent if entry[0] is theta]
+        self._recent = [*others[-2:], *(known or [(theta, self.matrix @ theta.T)])]
+        return self._recent[-1][1]
+
+    def change(self, origin: Array, step: Array, theta: Array) -> Array:
+        """See `Design`. A difference saves a product, unless rounding would swamp it."""
+        if abs(step).max() < _LEAST_STEP_BY_DIFFERENCE * abs(theta[..., 1:]).max(initial=0):
+            return self.matrix @ step.T
+        return self.scores(theta) - self.scores(origin)
 
     def sums(self, per_row: Array, *, squared: bool = False) -> Array:
         """See `Design`."""
-        return per_row.T @ (self.matrix**2 if squared else self.matrix)
+        columns = self._transposed
+        if squared and sparse.issparse(columns):
+            columns = type(columns)(
+                (columns.data**2, columns.indices, columns.indptr), columns.shape
+            )
+        elif squared:
+            columns = columns**2
+        return (columns @ per_row).T
 
     def grams(self, weights: Array) -> Array:
         """See `Design`."""

@@ -24,6 +24,8 @@ from jaxlogreg.fitting.solver.progress import HAND_OVER, RUNNING, Progress, Step
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.model.arrays import Array, namespace
 
+_MEMORY_CELLS = 1 << 23
+
 
 class Outcome(NamedTuple):
     """Where a stage ended. ``last_step`` is one more that is safe to take untried, or zeros.
@@ -129,7 +131,7 @@ class Descent:
         """Make one trial."""
         xp, search = namespace(state.direction), state.search
         step = search.length * state.direction
-        trial, move = self.problem.evaluate(state.point.theta + step, step)
+        trial, move = self.problem.evaluate(state.point.theta, step)
         slope = self.problem.slope(state.point.theta, state.direction, trial.gradient)
         # A whole step that moves nothing is harmless, and its slopes are mostly rounding.
         negligible = self.goal.tol * (1 if self.stage.is_exact else 0.01)
@@ -175,7 +177,8 @@ class Descent:
         # A cheap Hessian is renewed every few steps, so pairs have no time to gather.
         if self.stage.is_exact and self.stage.cost < 4:
             return Memory.empty(6, theta)
-        return Memory.empty(20 if self.problem.lasso is None else 10, theta)
+        most = 20 if self.problem.lasso is None else 10
+        return Memory.empty(min(max(_MEMORY_CELLS // theta.size, 6), most), theta)
 
     def _aim(self, state: State) -> State:
         choose = quasi_newton_direction if self.problem.lasso is None else proximal_direction
@@ -206,7 +209,7 @@ class Descent:
         failure = np.int32(Status.SEPARATED if self.stage.is_last else HAND_OVER)
 
         def probe(status: Array) -> Array:
-            _, move = self.problem.evaluate(theta + flat, flat)
+            _, move = self.problem.evaluate(theta, flat)
             return xp.where(move <= eps**0.25, status, failure)
 
         return when(~(xp.max(xp.abs(flat)) <= eps**0.5), probe, status)

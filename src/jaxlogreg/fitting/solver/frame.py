@@ -48,15 +48,25 @@ def choose_frame(
     so a constant column becomes exactly 0. The scale is a power of two, so it rounds nothing.
     """
     xp = namespace(typical)
-    centre = typical
+    may_centre = xp.broadcast_to(can_centre & fit_intercept, typical.shape[1:])
+    if xp is np:  # Few of a wide sparse matrix's columns have anything in these rows.
+        centre, spread = np.zeros((2, typical.shape[1]))
+        used = np.flatnonzero(typical.any(axis=0))
+        centre[used], spread[used] = _centre_and_spread(typical[:, used], may_centre[used])
+    else:
+        centre, spread = _centre_and_spread(typical, may_centre)
+    scale = _inverse_power_of_two(xp.maximum(xp.where(spread > 0, spread, 1), least_spread))
+    return Frame(centre, scale, xp.asarray(fit_intercept, typical.dtype))
+
+
+def _centre_and_spread(typical: Array, may_centre: Array) -> tuple[Array, Array]:
+    xp, centre = namespace(typical), typical
     while len(centre) > 1:
         triples = centre.reshape(3, len(centre) // 3, typical.shape[1])
         # Ending on a reduction keeps XLA from finding the median again for every row of X.
-        centre = xp.minimum(triples, xp.roll(triples, 1, axis=0)).max(axis=0)
-    centre = xp.where(can_centre & fit_intercept, centre[0], 0)
-    spread = xp.max(xp.abs(typical - centre[None]), axis=0)
-    scale = _inverse_power_of_two(xp.maximum(xp.where(spread > 0, spread, 1), least_spread))
-    return Frame(centre, scale, xp.asarray(fit_intercept, typical.dtype))
+        centre = xp.minimum(triples, triples[np.array([1, 2, 0])]).max(axis=0)
+    centre = xp.where(may_centre, centre[0], 0)
+    return centre, abs(typical - centre[None]).max(axis=0)
 
 
 def _inverse_power_of_two(values: Array) -> Array:

@@ -31,15 +31,15 @@ def _row_terms(scores: Array, change: Array, y: Array, weight: Array) -> tuple[A
     return weight * losses, *pull_back(weight), jnp.where(weight != 0, moves, 0)
 
 
-def loss_and_gradient(block: Data, arguments: tuple[Array, Array]) -> Tally:
-    """Sum the loss and its gradient at ``theta``, and measure the ``step`` that led there.
+def loss_and_gradient(block: Data, arguments: tuple[Array, Array, Array]) -> Tally:
+    """Sum the loss and its gradient at ``theta``, and measure the step there from an origin.
 
     The peak is the step's *move*: the largest change of a logit, relative to 1 + its size.
     No probability changes by more than about half of it.
     """
-    theta, step = arguments
+    *_, theta = arguments
     losses, slopes, moves = block.X.map_rows(
-        _row_terms, _scores(block, theta), block.X.scores(step), block.y, block.weight
+        _row_terms, _scores(block, theta), block.X.change(*arguments), block.y, block.weight
     )
     return Tally((losses.sum(), block.X.sums(slopes)), moves.max())
 

@@ -22,6 +22,14 @@ def _traced(routine: Callable[..., PyTree], *arrays: Array) -> PyTree:
     return (sequential_vmap(routine) if jax.default_backend() == "cpu" else routine)(*arrays)
 
 
+def with_diagonal(matrix: Array, diagonal: Array) -> Array:
+    """Return ``matrix`` with another diagonal. A NumPy ``matrix`` is overwritten."""
+    if isinstance(matrix, jax.Array):
+        return jnp.where(jnp.eye(len(matrix), dtype=bool), jnp.reshape(diagonal, (1, -1)), matrix)
+    np.fill_diagonal(matrix, diagonal)
+    return matrix
+
+
 def cholesky(matrix: Array) -> Array:
     """Return the lower Cholesky factor; its last entry is NaN if there is none.
 

@@ -29,7 +29,7 @@ _LARGEST_FEATURE_MATRIX = 2048
 
 
 class Stage(NamedTuple):
-    """One way to descend. Costs are counted in passes over all rows.
+    """One way to descend. Costs are counted in its own steps, each about one pass over all rows.
 
     Attributes:
         curvature: The form of the Hessian.
@@ -52,6 +52,11 @@ class Stage(NamedTuple):
     def is_exact(self) -> bool:
         """Whether the curvature is the Hessian itself."""
         return self.curvature is Dense and not self.sampled
+
+    @property
+    def least_age(self) -> int:
+        """The fewest steps after which a new measurement may pay."""
+        return 1 if self.is_exact else 4 if self.curvature is Diagonal else 2
 
     @property
     def steps_needed(self) -> int:
@@ -109,14 +114,22 @@ def choose_plan(
         size = min(max(wanted, _LEAST_SAMPLE), n_rows * _LARGEST_SAMPLE_SHARE, 2100 * unknowns)
         return int(size) if size >= max(_LEAST_SAMPLE, _LEAST_ROWS_PER_PARAMETER * unknowns) else 0
 
+    def step_time(form: type[Curvature]) -> float:
+        """An L1 step on the whole Hessian factors it a few times, on faces that the rows bound."""
+        face = min(n_parameters, 2 * n_logits * n_rows) if has_l1 and form is Dense else 0
+        return pass_time(n_rows) + (face**3 + 300 * face**2) * _MULTIPLY_ADD
+
     def stage(form: type[Curvature], size: int = 0) -> Stage:
-        return Stage(form, size > 0, measure_time(form, size or n_rows) / pass_time(n_rows))
+        return Stage(form, size > 0, measure_time(form, size or n_rows) / step_time(form))
+
+    def passes(count: float, stage: Stage) -> float:
+        return count * step_time(stage.curvature) / pass_time(n_rows)
 
     last_resorts = [stage(Dense)] if n_parameters <= largest_dense else []
     size = sample_size(Dense) if n_parameters <= _LARGEST_FEATURE_MATRIX else 0
     if size and (n_logits == 1 or stage(Dense, size).cost <= _CHEAP_SAMPLE_PASSES):
         cheaper = [stage(Dense, size)]
-    elif last_resorts and last_resorts[0].cost <= _CHEAP_PASSES:
+    elif last_resorts and passes(last_resorts[0].cost, last_resorts[0]) <= _CHEAP_PASSES:
         cheaper, size = [], 0
     elif has_l1:  # Its steps need a matrix that can be cut down to a face.
         cheaper, size = [stage(Diagonal)], 0
@@ -132,7 +145,7 @@ def choose_plan(
     ladder = cheaper + last_resorts
     stages = (
         *(
-            earlier._replace(next_cost=1.5 * later.cost + 2 * later.steps_needed)
+            earlier._replace(next_cost=passes(1.5 * later.cost + 2 * later.steps_needed, later))
             for earlier, later in itertools.pairwise(ladder)
         ),
         ladder[-1],

@@ -40,9 +40,11 @@ class Problem:
     present: Array
     total_weight: Array
 
-    def evaluate(self, theta: Array, step: Array) -> tuple[Point, Array]:
-        """Make one pass at ``theta``. Also return the move of ``step``, which led there."""
-        (value, gradient), move = self.rows.tally(*self._pass(theta, step))
+    def evaluate(self, origin: Array, step: Array | None = None) -> tuple[Point, Array]:
+        """Make one pass at ``origin + step``. Also return the move of ``step``."""
+        theta = origin if step is None else origin + step
+        step = namespace(theta).zeros_like(theta) if step is None else step
+        (value, gradient), move = self.rows.tally(*self._pass(origin, step, theta))
         penalty, shrinkage = self.penalty(theta)
         return Point(theta, value + penalty, gradient + shrinkage), move
 
@@ -68,17 +70,21 @@ class Problem:
 
     def anticipate(self, theta: Array) -> None:
         """Hint that `evaluate` will be called."""
-        self.rows.anticipate(*self._pass(theta, theta))
+        self.rows.anticipate(*self._pass(theta, theta, theta))
 
-    def _pass(self, theta: Array, step: Array) -> tuple[Kernel, PyTree, BlockSize]:
+    def _pass(self, origin: Array, step: Array, theta: Array) -> tuple[Kernel, PyTree, BlockSize]:
         block_rows = min(512, max(8, _CELLS_IN_CACHE // theta.shape[-1] // 8 * 8))
         if theta.ndim == 2:  # A matrix product needs enough rows to pay for reading theta.
             block_rows = min(max(block_rows, 64), 128)
-        return kernels.loss_and_gradient, (theta, step), BlockSize(block_rows, self.present.size)
+        return (
+            kernels.loss_and_gradient,
+            (origin, step, theta),
+            BlockSize(block_rows, self.present.size),
+        )
 
     def point_at(self, theta: Array) -> Point:
         """Make one pass at ``theta``."""
-        return self.evaluate(theta, namespace(theta).zeros_like(theta))[0]
+        return self.evaluate(theta)[0]
 
     @property
     def is_smooth(self) -> Array:

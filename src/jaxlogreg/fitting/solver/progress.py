@@ -126,7 +126,7 @@ class Progress(NamedTuple):
         """Tell whether to measure the curvature again: to save passes, or to trust the end."""
         pays = (
             (self.drift > _FRESH_DRIFT)
-            & (self.age >= max(stage.cost / 3, 2 if stage.sampled else 1))
+            & (self.age >= max(stage.cost / 3, stage.least_age))
             & self._outlasts(stage.cost + stage.steps_needed, goal, stage, decrement)
         )
         nearly_done = (decrement <= goal.decrement(stage) * _NEAR_FACTOR**2) | (self.still > 0)

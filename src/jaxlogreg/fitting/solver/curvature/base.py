@@ -5,7 +5,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from jaxlogreg.fitting.solver.control import repeat
-from jaxlogreg.fitting.solver.linear_algebra import cholesky
+from jaxlogreg.fitting.solver.linear_algebra import cholesky, with_diagonal
 from jaxlogreg.fitting.solver.problem import Problem
 from jaxlogreg.model.arrays import Array, PyTree, namespace
 from jaxlogreg.passes.framed import BlockSize
@@ -55,11 +55,11 @@ def rounding(matrix: Array) -> float:
 def damped_cholesky(matrix: Array, unit: Array) -> tuple[Array, Array]:
     """Factor ``matrix`` scaled by ``unit`` on both sides, with its diagonal set to 1 + damping."""
     xp = namespace(matrix)
-    on_diagonal = xp.eye(len(matrix), dtype=bool)
 
     def factor_with(damping: Array) -> tuple[Array, Array]:
-        scaled = xp.where(on_diagonal, 1 + damping, matrix * unit[:, None] * unit[None, :])
-        return cholesky(scaled), damping
+        scaled = matrix * unit[:, None]
+        scaled *= unit[None, :]
+        return cholesky(with_diagonal(scaled, 1 + damping)), damping
 
     return repeat(
         lambda attempt: xp.isnan(attempt[0][-1, -1]) & (attempt[1] < 1),

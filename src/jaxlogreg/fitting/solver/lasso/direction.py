@@ -6,6 +6,7 @@ whose gradient exceeds the penalty join it. Solves, unlike coordinate descent, d
 correlated or raw columns.
 """
 
+from dataclasses import replace
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -105,6 +106,29 @@ class _Subproblem(NamedTuple):
 
 def proximal_direction(problem: Problem, point: Point, curvature: Curvature, memory: Memory) -> Aim:
     """Aim at the minimum of the model, or well towards it."""
+    if not (isinstance(curvature, Diagonal) and isinstance(point.theta, np.ndarray)):
+        return _aim(problem, point, curvature, memory)
+    # The model's cost is in its width, so leave out the zeros that have no cause to move.
+    shape, n_pairs = point.theta.shape, len(memory.steps)
+    steps, changes = (each.reshape(n_pairs, *shape) for each in memory[:2])
+    live = (point.theta != 0) | (abs(point.gradient) >= problem.lasso) | steps.any(axis=0)
+    columns = np.flatnonzero(np.atleast_2d(live).any(axis=0))
+
+    def narrow(array: Array) -> Array:
+        return array.take(columns, axis=-1)
+
+    aim = _aim(
+        replace(problem, ridge=narrow(problem.ridge), lasso=narrow(problem.lasso)),
+        Point(narrow(point.theta), point.value, narrow(point.gradient)),
+        Diagonal(*map(narrow, curvature)),
+        Memory(*(narrow(each).reshape(n_pairs, -1) for each in (steps, changes)), memory.products),
+    )
+    direction = np.zeros(shape)
+    direction[..., columns] = aim.direction
+    return aim._replace(direction=direction)
+
+
+def _aim(problem: Problem, point: Point, curvature: Curvature, memory: Memory) -> Aim:
     theta, xp = point.theta, namespace(point.theta)
     model: Model
     if isinstance(curvature, DenseModel):

@@ -13,7 +13,7 @@ import numpy as np
 from jaxlogreg.fitting.solver.curvature.base import damped_cholesky, rounding
 from jaxlogreg.fitting.solver.curvature.dense import assemble_hessian, hessian_blocks
 from jaxlogreg.fitting.solver.curvature.wide import Diagonal
-from jaxlogreg.fitting.solver.linear_algebra import inverse, solve_lower
+from jaxlogreg.fitting.solver.linear_algebra import inverse, solve_lower, with_diagonal
 from jaxlogreg.fitting.solver.memory import Memory
 from jaxlogreg.fitting.solver.problem import Problem
 from jaxlogreg.model.arrays import Array, namespace
@@ -71,7 +71,7 @@ class DenseModel(NamedTuple):
         """Build the matrix from the loss's blocks."""
         xp = namespace(blocks)
         matrix, diagonal, movable = assemble_hessian(problem, blocks)
-        matrix = xp.where(xp.eye(len(matrix), dtype=bool), diagonal[None], matrix)
+        matrix = with_diagonal(matrix.copy(), diagonal)
         damping = rounding(matrix) * diagonal.reshape(*problem.present.shape, -1)
         return cls(matrix, diagonal, movable, damping, blocks if xp is np else None)
 
@@ -81,6 +81,8 @@ class DenseModel(NamedTuple):
 
     def corrected(self, memory: Memory) -> Self:
         """Return the model that the pairs make of this one."""
+        if isinstance(self.matrix, np.ndarray) and not memory.steps[-1].any():
+            return self
         removed = _removed_by(memory, memory.steps @ self.matrix)
         xp = namespace(removed)
         left, right = (xp.concatenate([memory.changes, sign * removed]) for sign in (1, -1))

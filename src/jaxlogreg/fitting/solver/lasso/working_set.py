@@ -28,6 +28,12 @@ def suits(task: Task) -> bool:
     return task.form.has_l1 and wide
 
 
+def _step_cells(task: Task) -> float:
+    """Return about how many numbers a step reads: the rows, and the memory of earlier steps."""
+    (n_rows, n_columns), stored = task.source.shape, task.source.stored_per_row
+    return n_rows * (n_columns if stored is None else stored + 10) + 40 * n_columns
+
+
 def descend_on_working_sets(task: Task, penalty: Penalty, goal: Goal, theta: Array) -> Outcome:
     """Solve on a growing set of columns, until no other has a gradient above the penalty."""
     problem, n_features = task.problem(penalty), task.source.shape[1]
@@ -53,6 +59,8 @@ def descend_on_working_sets(task: Task, penalty: Penalty, goal: Goal, theta: Arr
         )
         start = point._replace(theta=theta[..., columns], gradient=point.gradient[..., columns])
         part = task.select(columns[1:] - 1)
+        if _step_cells(part) > _step_cells(task) / 2:  # The frequent words of a text, for one.
+            return descend(task, penalty, goal, point, steps)
         outcome = descend(part, penalty, rough if is_rough else goal, start, steps)
         theta, steps = np.zeros_like(theta), outcome.steps
         theta[..., columns] = outcome.point.theta + outcome.last_step

@@ -1,0 +1,105 @@
+"""`solve` with an L1 penalty: against glmnet's answers, and the conditions of optimality."""
+
+import jax
+import numpy as np
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose, assert_array_equal
+from support.cases import TINY_X, TINY_Y, answers, awkward, reference_problem, synthetic
+from support.oracle import assert_lasso_optimal, assert_optimal, probabilities
+
+import jaxlogreg as jlr
+
+STORAGES = {"dense": np.asarray, "sparse": scipy.sparse.csr_array}
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("name", answers("elastic_net"))
+def test_reference_fits_have_the_same_probabilities_and_zeros(name, storage):
+    answer = answers("elastic_net")[name]
+    X, y, settings = reference_problem(answer)
+    penalty = {key: answer[key] for key in ("alpha", "l1_ratio")}
+    fit = jlr.solve(STORAGES[storage](X), y, **penalty, **settings)
+    assert fit.converged
+    expected = probabilities(answer["coef"], answer["intercept"], X)
+    assert_allclose(probabilities(*fit.params, X), expected, rtol=0, atol=1e-6)
+    assert_array_equal(np.atleast_2d(fit.params.coef) == 0, np.array(answer["coef"]) == 0)
+    assert_allclose(fit.objective, answer["objective"], rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("shape", "n_seeds"),
+    [
+        ((300, 6, 2), 30),
+        ((30, 80, 2), 20),
+        ((200, 5, 3), 20),
+        ((200, 8, 4), 20),
+        ((100, 1500, 2), 6),  # Working sets.
+        ((150, 200, 3), 3),
+        ((2000, 600, 2), 2),  # The diagonal model.
+        ((40_000, 6, 2), 4),  # A sample's Hessian.
+    ],
+)
+def test_awkward_problems(shape, n_seeds):
+    for seed in range(n_seeds):
+        X, y, settings = awkward(seed, *shape)
+        X[:, -1] = [X[:, -1], X[:, 0], 3.0][seed % 3]
+        settings |= {"l1_ratio": [1.0, 0.5][seed % 2], "fit_intercept": seed % 5 < 4}
+        given = scipy.sparse.csr_array(X) if seed % 4 == 3 else X
+        assert_lasso_optimal(jlr.solve(given, y, **settings), X, y, **settings)
+
+
+def test_a_column_that_matters_only_beside_another_joins_the_working_set():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((400, 3000))
+    signal, noise = X[:, 0].copy(), 3 * X[:, 1].copy()
+    y = (rng.logistic(size=400) < 6 * signal).astype(int)
+    noise -= (y - y.mean()) * (noise @ (y - y.mean())) / (400 * y.var())
+    X[:, 0], X[:, 1] = signal + noise, noise  # At the start, column 1 has no gradient at all.
+    fit = jlr.solve(X, y, alpha=15.0, l1_ratio=1.0)
+    assert_lasso_optimal(fit, X, y, alpha=15.0, l1_ratio=1.0)
+    assert fit.params.coef[1] < -1
+
+
+def test_a_fit_on_working_sets_reports_its_failures():
+    X, y = synthetic(0, 100, 1500)
+    assert jlr.solve(X, y, 2, 1.0, 1.0, max_steps=2).status == jlr.Status.MAX_STEPS
+    assert jlr.solve(X, 0 * y, 2, 1.0, 1.0).status == jlr.Status.ONE_CLASS
+    X[3, 1400] = np.nan
+    with pytest.raises(ValueError, match=r"X\[3, 1400\] is nan"):
+        jlr.solve(X, y, 2, 1.0, 1.0)
+
+
+@pytest.mark.parametrize("n_features", [5, 300])
+def test_an_absent_class_gets_no_coefficients_and_changes_nothing(n_features):
+    X, y = synthetic(0, 200, n_features, 3)
+    three, four = (jlr.solve(X, y, n_classes, 2.0, 1.0) for n_classes in (3, 4))
+    assert four.converged
+    assert not four.params.coef[3].any()
+    assert_allclose(four.params.coef[:3], three.params.coef, atol=1e-6)
+
+
+def test_the_intercept_is_free():
+    y = [0, 0, 0, 0, 0, 0, 1, 0, 0, 1]
+    coef, intercept = jlr.solve(TINY_X, y, alpha=6.5, l1_ratio=1).params
+    assert_array_equal(coef, 0)
+    assert_allclose(intercept, np.log(2 / 8))
+
+
+@pytest.mark.usefixtures("x64")
+@pytest.mark.parametrize("shape", [(200, 5, 3), (60, 2500, 2)])
+def test_traced_settings_from_lasso_to_ridge(shape):
+    X, y, settings = awkward(1, *shape)
+    ratios = np.array([1.0, 0.5, 0.0])
+    fits = jax.vmap(lambda ratio: jlr.solve(X, y, l1_ratio=ratio, **settings))(ratios)
+    *lassos, ridge = (jax.tree.map(lambda leaf, n=n: np.asarray(leaf)[n], fits) for n in range(3))
+    for fit, ratio in zip(lassos, ratios, strict=False):
+        assert_lasso_optimal(fit, X, y, l1_ratio=ratio, **settings)
+    assert_optimal(ridge, X, y, **settings)
+
+
+def test_float32_under_vmap_and_a_traced_alpha_of_zero():
+    alphas = np.array([1.0, 0.0, -1.0], np.float32)
+    fits = jax.vmap(lambda alpha: jlr.solve(TINY_X, TINY_Y, alpha=alpha, l1_ratio=1.0))(alphas)
+    assert fits.status.tolist() == [0, 0, jlr.Status.INVALID_INPUT]
+    assert_allclose(fits.params.coef[:2], [[0.362858589, 0], [0.456156079, -1.006157172]], 1e-4)
