@@ -16,8 +16,8 @@ from jax import lax
 from jax.custom_batching import custom_vmap
 
 from jaxlogreg.model.arrays import Array, PyTree, is_traced
+from jaxlogreg.model.blas import single_threaded_blas
 from jaxlogreg.model.cores import COMPILER_OPTIONS, n_cores, pool
-from jaxlogreg.passes.blas import single_threaded_blas
 
 Function = Callable[..., PyTree]
 

@@ -9,11 +9,11 @@ from jaxlogreg.fitting.solver.descent import Outcome
 from jaxlogreg.fitting.solver.fits import Fit, Limits, find_optimum
 from jaxlogreg.fitting.solver.task import Form, Task
 from jaxlogreg.model.arrays import Array, PyTree, float64_scope, float_dtype, in_jax, is_traced
+from jaxlogreg.model.blas import single_threaded_blas
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.params import Params
 from jaxlogreg.model.penalty import Penalty
 from jaxlogreg.model.sparse import is_jax_sparse, is_sparse, to_scipy
-from jaxlogreg.passes.blas import single_threaded_blas
 from jaxlogreg.passes.host import LARGE_BYTES
 from jaxlogreg.passes.sources import HostSource
 

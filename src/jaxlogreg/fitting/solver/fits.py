@@ -89,4 +89,8 @@ def _conclude(task: Task, outcome: Outcome) -> Fit:
         status == Status.INVALID_INPUT, np.nan, outcome.point.theta + outcome.last_step
     )
     params = to_params(task.frame, theta)
+    if task.form.has_l1 and theta.ndim == 2:  # Without it they sum to 0 already, as do the coefs.
+        present = task.totals > 0
+        mean = xp.where(present, params.intercept, 0).sum() / present.sum(dtype=theta.dtype)
+        params = params._replace(intercept=params.intercept - mean)
     return Fit(params, status, outcome.point.value, outcome.decrement / 2, outcome.steps)

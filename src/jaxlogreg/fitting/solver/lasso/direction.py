@@ -121,7 +121,9 @@ def proximal_direction(problem: Problem, point: Point, curvature: Curvature, mem
         replace(problem, ridge=narrow(problem.ridge), lasso=narrow(problem.lasso)),
         Point(narrow(point.theta), point.value, narrow(point.gradient)),
         Diagonal(*map(narrow, curvature)),
-        Memory(*(narrow(each).reshape(n_pairs, -1) for each in (steps, changes)), memory.products),
+        memory._replace(
+            steps=narrow(steps).reshape(n_pairs, -1), changes=narrow(changes).reshape(n_pairs, -1)
+        ),
     )
     direction = np.zeros(shape)
     direction[..., columns] = aim.direction
