@@ -171,7 +171,7 @@ def test_an_optimizer_that_averages_over_coefficients_gets_no_padded_columns(mon
     sweep = '[sweep]\n"train.method" = ["adam", "adafactor"]\n"features.degree" = [1, 2]\n'
     plan = planned(MOONS + "[model]\nl1_ratio = 1\n" + sweep, monkeypatch)
     sizes = [(batch.jobs[0].method.name, batch.size) for batch in plan]
-    assert sizes == [("adam", 2), ("adafactor", 1), ("adafactor", 1)]
+    assert sizes == [("solve", 2), ("adam", 2), ("adafactor", 1), ("adafactor", 1)]
 
 
 def test_ignored_settings_and_thresholds_cost_no_fit(calls):

@@ -3,6 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from jaxlogreg.fitting.least_squares import least_squares
+from jaxlogreg.fitting.naive_bayes import fit_naive_bayes
+from jaxlogreg.fitting.path import solve_path
 from jaxlogreg.fitting.solve import solve
 from jaxlogreg.fitting.solver.fits import Fit
 from jaxlogreg.fitting.status import Status
@@ -10,65 +13,91 @@ from jaxlogreg.fitting.train import train
 from jaxlogreg.fitting.training.loop import History, Run
 from jaxlogreg.model.closed_form import closed_form_grad, closed_form_hessian
 from jaxlogreg.model.gradient_check import GradientReport, check_gradients
+from jaxlogreg.model.labels import binomial_proportions, from_signs, to_signs
+from jaxlogreg.model.naive_bayes import (
+    NaiveBayes,
+    ParameterCounts,
+    count_parameters,
+    naive_bayes_to_logistic,
+    naive_bayes_to_quadratic,
+)
 from jaxlogreg.model.objective import loss
+from jaxlogreg.model.odds import log_odds, odds, odds_ratios, probability_from_odds
 from jaxlogreg.model.params import Params, init_params
+from jaxlogreg.model.polynomial import expand_polynomial, polynomial_names
 from jaxlogreg.model.prediction import logits, predict, predict_log_proba, predict_proba
+from jaxlogreg.model.squared_loss import squared_loss
 
 if TYPE_CHECKING:
+    from jaxlogreg.estimators.logistic import LogisticRegression
+    from jaxlogreg.estimators.logistic_cv import LogisticRegressionCV
+    from jaxlogreg.estimators.naive_bayes import GaussianNB
     from jaxlogreg.files.datasets import LabelledData, load_dataset
+    from jaxlogreg.fitting.alpha_grid import alpha_grid
+    from jaxlogreg.fitting.cross_validation import CrossValidation, cross_validate
+    from jaxlogreg.inference.separability import Separability, check_separability
 
 __version__ = "0.1.0"
 
-# Names above the core. Their modules bring in other libraries, so each loads when first used.
+# These modules bring in other libraries, so each loads when it is first used.
 _LAZY = {
-    "solve_path": "fitting.path",
     "CrossValidation": "fitting.cross_validation",
-    "alpha_grid": "fitting.cross_validation",
-    "cross_validate": "fitting.cross_validation",
+    "GaussianNB": "estimators.naive_bayes",
+    "LabelledData": "files.datasets",
     "LogisticRegression": "estimators.logistic",
     "LogisticRegressionCV": "estimators.logistic_cv",
-    "GaussianNB": "estimators.naive_bayes",
-    "NaiveBayes": "model.naive_bayes",
-    "count_parameters": "model.naive_bayes",
-    "naive_bayes_to_logistic": "model.naive_bayes",
-    "naive_bayes_to_quadratic": "model.naive_bayes",
-    "fit_naive_bayes": "fitting.naive_bayes",
-    "expand_polynomial": "model.polynomial",
-    "polynomial_names": "model.polynomial",
-    "odds": "model.odds",
-    "log_odds": "model.odds",
-    "odds_ratios": "model.odds",
-    "probability_from_odds": "model.odds",
-    "from_signs": "model.labels",
-    "to_signs": "model.labels",
-    "binomial_proportions": "model.labels",
-    "squared_loss": "model.squared_loss",
-    "least_squares": "fitting.least_squares",
     "Separability": "inference.separability",
+    "alpha_grid": "fitting.alpha_grid",
     "check_separability": "inference.separability",
-    "LabelledData": "files.datasets",
+    "cross_validate": "fitting.cross_validation",
     "load_dataset": "files.datasets",
 }
 
 __all__ = [
+    "CrossValidation",
     "Fit",
+    "GaussianNB",
     "GradientReport",
     "History",
     "LabelledData",
+    "LogisticRegression",
+    "LogisticRegressionCV",
+    "NaiveBayes",
+    "ParameterCounts",
     "Params",
     "Run",
+    "Separability",
     "Status",
+    "alpha_grid",
+    "binomial_proportions",
     "check_gradients",
+    "check_separability",
     "closed_form_grad",
     "closed_form_hessian",
+    "count_parameters",
+    "cross_validate",
+    "expand_polynomial",
+    "fit_naive_bayes",
+    "from_signs",
     "init_params",
+    "least_squares",
     "load_dataset",
+    "log_odds",
     "logits",
     "loss",
+    "naive_bayes_to_logistic",
+    "naive_bayes_to_quadratic",
+    "odds",
+    "odds_ratios",
+    "polynomial_names",
     "predict",
     "predict_log_proba",
     "predict_proba",
+    "probability_from_odds",
     "solve",
+    "solve_path",
+    "squared_loss",
+    "to_signs",
     "train",
 ]
 

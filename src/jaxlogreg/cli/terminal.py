@@ -10,10 +10,8 @@ from rich.console import Console
 
 from jaxlogreg.cli.table import format_table, printable
 from jaxlogreg.experiments.config import Config
-from jaxlogreg.experiments.outcomes import INTERVAL, Summary
+from jaxlogreg.experiments.outcomes import INTERVAL, Summary, advice
 from jaxlogreg.experiments.runner import Overview, Progress
-from jaxlogreg.fitting.status import Status
-from jaxlogreg.inputs.advice import ADVICE
 
 
 def _span(counts: Iterable[int]) -> str:
@@ -77,8 +75,6 @@ class Terminal:
             n_splits = _span(summary.n_runs for summary in summaries)
             self.note(f"means of {n_splits} splits; in brackets, a {INTERVAL}")
         for summary in summaries:
-            method, tol = summary.settings.method, summary.settings.train.tol
             for status in summary.statuses:
-                as_asked = status == Status.MAX_STEPS and method != "solve" and tol is None
-                if status in ADVICE and not as_asked:
-                    self.note(f"note on {method}: {ADVICE[status]}")
+                if text := advice(summary.settings, status):
+                    self.note(f"note on {summary.settings.method}: {text}")

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from jaxlogreg.experiments.dataset import Recipe, Shape
-from jaxlogreg.experiments.jobs import SOLVE, Job, Method
+from jaxlogreg.experiments.jobs import Job, Method
 
 MOST_BATCH_BYTES = 256 << 20
 
@@ -46,7 +46,7 @@ class Batch(NamedTuple):
 def plan_batches(jobs: Iterable[Job], shapes: Mapping[Recipe, Shape]) -> list[Batch]:
     """Return batches that hold each job once. Those of `solve` come first."""
     families: dict[object, dict[Recipe, list[Job]]] = {}
-    for job in sorted(jobs, key=lambda job: job.method != SOLVE):
+    for job in sorted(jobs, key=lambda job: not job.method.is_solve):
         recipe, shape = job.recipe, shapes[job.recipe]
         family = (
             job.method,
@@ -70,7 +70,7 @@ def _buckets(
 ) -> Iterator[tuple[Shape, list[list[Job]]]]:
     """Pad smaller shapes up to a larger one, while that wastes less time than a compilation."""
     method = groups[0][0].method
-    allowance = _SOLVE_COMPILE_SECONDS if method == SOLVE else _OTHER_COMPILE_SECONDS
+    allowance = _SOLVE_COMPILE_SECONDS if method.is_solve else _OTHER_COMPILE_SECONDS
     waiting: dict[Shape, list[list[Job]]] = {}
     for group in groups:
         waiting.setdefault(shapes[group[0].recipe], []).append(group)
@@ -108,7 +108,7 @@ def _cut(groups: list[list[Job]], shape: Shape, shapes: Mapping[Recipe, Shape]) 
 def _capacity(method: Method, shape: Shape, *, shares_rows: bool) -> int:
     """Return the most jobs in a batch."""
     seconds = _seconds(method, shape)
-    if method == SOLVE and seconds > _MOST_BATCHED_SOLVE_SECONDS:
+    if method.is_solve and seconds > _MOST_BATCHED_SOLVE_SECONDS:
         return 1
     by_memory = MOST_BATCH_BYTES // _bytes(method, shape, shares_rows)
     return max(1, min(by_memory, int(_MOST_BATCH_SECONDS / seconds)))
@@ -127,7 +127,7 @@ def _bytes(method: Method, shape: Shape, shares_rows: bool) -> int:
         cells += 3 * n_rows * width
     if not method.is_iterative:
         cells += 2 * shape.n_train * width
-    if method == SOLVE:
+    if method.is_solve:
         cells += 6 * min(n_parameters, _LARGEST_HESSIAN) ** 2
     return 8 * cells
 
@@ -139,7 +139,7 @@ def _seconds(method: Method, shape: Shape) -> float:
     nanoseconds = 50_000 + (shape.n_train + shape.n_test) * (100 * n_logits + 10 * width)
     if method.is_iterative:
         nanoseconds += round(method.steps * (100 + (method.batch_size or shape.n_train) * one_row))
-    elif method == SOLVE:
+    elif method.is_solve:
         order = min(n_logits * width, _LARGEST_HESSIAN)
         hessian = (shape.n_train + order) * order**2 / 8
         nanoseconds += round(_SOLVE_PASSES * (2 * shape.n_train * one_row + hessian))

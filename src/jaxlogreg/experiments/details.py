@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxlogreg.experiments.dataset import Datasets, Recipe, Shape, design_matrix, feature_names
 from jaxlogreg.experiments.fits import Fitted, predict_logits
-from jaxlogreg.experiments.jobs import SOLVE, Job
+from jaxlogreg.experiments.jobs import Job
 from jaxlogreg.experiments.metrics import class_log_odds, probabilities
 from jaxlogreg.experiments.outcomes import Detail, GapCurve, Plane
 from jaxlogreg.experiments.splits import stratified_sample
@@ -78,7 +78,7 @@ def _without_padding(model: Params | NaiveBayes, width: int) -> Params | NaiveBa
 def _gap_curve(job: Job, fitted: Fitted, optimum: float | None) -> GapCurve | None:
     """Keep steps that are spread evenly on a linear and on a logarithmic axis."""
     n_steps = int(fitted.steps)
-    if job.method == SOLVE and fitted.status == Status.CONVERGED:
+    if job.method.is_solve and fitted.status == Status.CONVERGED:
         return GapCurve(np.array([n_steps]), np.array([max(fitted.gap, 0.0)]))
     if optimum is None:
         return None

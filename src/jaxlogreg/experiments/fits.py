@@ -12,7 +12,7 @@ import numpy as np
 from jaxlogreg.errors import UserError
 from jaxlogreg.experiments.batches import Batch
 from jaxlogreg.experiments.dataset import Dataset
-from jaxlogreg.experiments.jobs import SOLVE, Method, Numbers
+from jaxlogreg.experiments.jobs import Method, Numbers
 from jaxlogreg.experiments.settings import optax_optimizers
 from jaxlogreg.fitting.naive_bayes import fit_naive_bayes
 from jaxlogreg.fitting.solve import solve
@@ -96,8 +96,9 @@ def _pad(parts: list[Data], n_rows: int, batch: Batch) -> Data:
 
 
 def _fit(method: Method, n_classes: int, rows: Data, numbers: Numbers) -> Fitted:
-    if method == SOLVE:
-        fit = solve(rows.X, rows.y, n_classes, numbers.alpha, sample_weight=rows.weight)
+    if method.is_solve:
+        l1_ratio = numbers.l1_ratio if method.has_l1 else 0.0
+        fit = solve(rows.X, rows.y, n_classes, numbers.alpha, l1_ratio, rows.weight)
         return Fitted(fit.params, fit.status, fit.objective, fit.gap, fit.steps)
     if not method.is_iterative:
         return _fit_naive_bayes(method, n_classes, rows)

@@ -17,14 +17,17 @@ class Method(NamedTuple):
     batch_size: int | None = None
     has_rate: bool = False
     has_tol: bool = False
+    has_l1: bool = False
+
+    @property
+    def is_solve(self) -> bool:
+        """Whether `solve` does the fit."""
+        return self.name == "solve"
 
     @property
     def is_iterative(self) -> bool:
         """Whether `train` does the fit."""
         return self.steps > 0
-
-
-SOLVE = Method("solve")
 
 
 class Numbers(NamedTuple):
@@ -51,7 +54,7 @@ class Job(NamedTuple):
         if name == "naive_bayes":
             return cls(recipe, Method(name, model.shared_variance), Numbers())
         if name == "solve":
-            return cls(recipe, SOLVE, Numbers(model.alpha))
+            return cls.solving(recipe, model.alpha, model.l1_ratio)
         rate = train.learning_rate
         if rate is None and name == "sgd":
             name = "gd"  # The same update, with a step that suits the data.
@@ -65,8 +68,12 @@ class Job(NamedTuple):
         numbers = Numbers(model.alpha, model.l1_ratio, rate or 0.0, train.tol or 0.0, seed)
         return cls(recipe, method, numbers)
 
-    def optimum(self) -> "Job | None":
-        """Return the job that finds the optimum of this one's objective, if `solve` can."""
-        if self.method.name == "naive_bayes" or self.numbers.alpha * self.numbers.l1_ratio > 0:
-            return None
-        return Job(self.recipe, SOLVE, Numbers(self.numbers.alpha))
+    @classmethod
+    def solving(cls, recipe: Recipe, alpha: float, l1_ratio: float) -> "Job":
+        """Return the job that finds the optimum under a penalty."""
+        has_l1 = alpha * l1_ratio > 0
+        return cls(recipe, Method("solve", has_l1=has_l1), Numbers(alpha, l1_ratio * has_l1))
+
+    def optimum(self) -> "Job":
+        """Return the job that finds the optimum of this one's objective."""
+        return self.solving(self.recipe, self.numbers.alpha, self.numbers.l1_ratio)

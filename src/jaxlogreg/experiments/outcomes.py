@@ -15,6 +15,7 @@ from scipy.special import stdtrit
 from jaxlogreg.experiments.config import Config
 from jaxlogreg.experiments.settings import Settings
 from jaxlogreg.fitting.status import Status
+from jaxlogreg.inputs.advice import ADVICE
 from jaxlogreg.model.arrays import Array
 
 METRICS = ("log_loss", "accuracy", "roc_auc", "average_precision", "brier", "precision", "recall")
@@ -29,6 +30,12 @@ INTERVAL = (
 Scores: TypeAlias = dict[str, Any]
 """Each of `METRICS` as a float, and ``"confusion"`` as lists of counts with a row for each true
 class. A value is None where it is undefined; ``precision`` and ``recall`` need two classes."""
+
+
+def advice(settings: Settings, status: Status) -> str | None:
+    """Return what to tell the user of how a run ended, if it ended badly."""
+    took_its_steps = settings.method != "solve" and settings.train.tol is None
+    return None if status == Status.MAX_STEPS and took_its_steps else ADVICE.get(status)
 
 
 class GapCurve(NamedTuple):

@@ -16,7 +16,7 @@ from jaxlogreg.experiments.dataset import Dataset, Datasets, Recipe, Shape, Sour
 from jaxlogreg.experiments.details import choose_spread, describe_fit
 from jaxlogreg.experiments.fits import fit_batch
 from jaxlogreg.experiments.gradients import check_objective
-from jaxlogreg.experiments.jobs import SOLVE, Job
+from jaxlogreg.experiments.jobs import Job
 from jaxlogreg.experiments.metrics import score
 from jaxlogreg.experiments.outcomes import Detail, Result, Scores, best, summarise
 from jaxlogreg.fitting.status import Status
@@ -109,7 +109,7 @@ class Runner:
     def run(self, *, details: bool = False, progress: Progress | None = None) -> list[Result]:
         """Fit and score every run. With ``details``, keep what a report draws of some."""
         jobs = dict.fromkeys(run.job for run in self._runs)
-        optima = dict.fromkeys(job.optimum() or job for job in jobs if job.method.is_iterative)
+        optima = dict.fromkeys(job.optimum() for job in jobs if job.method.is_iterative)
         detailed = self._spread() if details else []
         wanted = {self._runs[place].job for place in detailed}
         total = len(jobs | optima)
@@ -150,7 +150,7 @@ class Runner:
             status, objective = Status(int(fitted.status[slot])), float(fitted.objective[slot])
             optimum = self._optimum(job) if job.method.is_iterative else None
             gap = None if optimum is None else max(objective - optimum, 0.0)
-            if job.method == SOLVE and status == Status.CONVERGED:
+            if job.method.is_solve and status == Status.CONVERGED:
                 gap = float(fitted.gap[slot])
             steps, share = int(fitted.steps[slot]), seconds / len(batch.jobs)
             endings[job] = _Ending(status, objective, gap, steps, train[slot], test[slot], share)
@@ -162,10 +162,8 @@ class Runner:
 
     def _optimum(self, job: Job) -> float | None:
         """Return the least value of a job's objective, if `solve` found it."""
-        solved = job.optimum()
-        if solved is None or self._endings[solved].status != Status.CONVERGED:
-            return None
-        return self._endings[solved].objective
+        solved = self._endings[job.optimum()]
+        return solved.objective if solved.status == Status.CONVERGED else None
 
     def _score(self, logits: Array, parts: list[Data], seen: Array) -> list[list[Scores]]:
         """Score padded logits, taking together the jobs that have equally many rows."""

@@ -4,10 +4,10 @@ import codecs
 import inspect
 from functools import cache
 from operator import attrgetter
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import optax
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from jaxlogreg.errors import suggest
 
@@ -66,11 +66,6 @@ class ModelSettings(_Section):
     shared_variance: bool = False
     threshold: Annotated[float, Field(ge=0, le=1)] = 0.5
 
-    @property
-    def has_l1(self) -> bool:
-        """Whether the penalty has an L1 part, which `solve` cannot fit."""
-        return self.alpha * self.l1_ratio > 0
-
 
 @cache
 def optax_optimizers() -> dict[str, Any]:
@@ -114,12 +109,6 @@ class Settings(_Section):
     features: FeatureSettings = FeatureSettings()
     model: ModelSettings = ModelSettings()
     train: TrainSettings = TrainSettings()
-
-    @model_validator(mode="after")
-    def _method_suits_penalty(self) -> Self:
-        if self.method == "solve" and self.model.has_l1:
-            raise ValueError('model.l1_ratio above 0 needs train.method = "gd" or an optimizer')
-        return self
 
     @property
     def method(self) -> str:

@@ -17,7 +17,7 @@ from jax.custom_batching import custom_vmap
 
 from jaxlogreg.model.arrays import Array, PyTree, is_traced
 from jaxlogreg.model.blas import single_threaded_blas
-from jaxlogreg.model.cores import COMPILER_OPTIONS, n_cores, pool
+from jaxlogreg.model.cores import COMPILER_OPTIONS, n_cores, on_cores
 
 Function = Callable[..., PyTree]
 
@@ -110,7 +110,7 @@ def _share_among_cores(loop: _Loop, size: int, arguments: PyTree) -> PyTree:
         return jax.tree.map(lambda leaf: np.asarray(leaf)[:count], results)
 
     with single_threaded_blas():
-        chunks = list(pool().map(run_chunk, range(0, size, filled)))
+        chunks = on_cores(run_chunk, range(0, size, filled))
     return jax.device_put(jax.tree.map(lambda *parts: np.concatenate(parts), *chunks))
 
 

@@ -5,9 +5,9 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.custom_batching import sequential_vmap
 from jax.typing import ArrayLike
 
+from jaxlogreg.fitting.solver.linear_algebra import svd
 from jaxlogreg.model.arrays import Array, call_like, float_dtype, is_traced, matmul
 from jaxlogreg.model.data import (
     Data,
@@ -102,9 +102,6 @@ def _ridge(columns: Array, targets: Array, alpha: Array, raw_lengths: Array) -> 
     else:
         # Those rows would outnumber the data, so a penalised fit stays in the columns' own units.
         scale = jnp.where((alpha > 0) | (lengths == 0), 1, lengths)
-    svd = partial(jnp.linalg.svd, full_matrices=False)
-    if jax.default_backend() == "cpu":  # Batched LAPACK calls can deadlock: see `linear_algebra`.
-        svd = sequential_vmap(svd)
     left, values, right = svd(jnp.where(valid, columns / scale[None], 0))
     cell_rounding = matmul(jnp.abs(right), jnp.where(lengths > 0, raw_lengths, 0) / scale)
     own_rounding = (8 + (n_rows + n_features) ** 0.5) * values.max(initial=0)

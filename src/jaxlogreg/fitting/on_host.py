@@ -46,13 +46,13 @@ def fit_on_host(
         large = not is_sparse(X) and X.nbytes >= LARGE_BYTES
         tol = 1e-4 if large and X.dtype == np.float32 else 1e-6
     limits = Limits(np.float64(tol), np.int32(limits.max_steps))
-    start: Params | Outcome | None = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), init)
 
     n_columns, stored = X.shape[1], _stored_columns(X)
     if stored is not None:
         X = X[:, stored]
-        start = start and Params(start[0][..., stored], start[1])
+        init = init and Params(np.asarray(init.coef)[..., stored], init.intercept)
 
+    start: Params | Outcome | None = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), init)
     fits = []
     # Overflow and 0 / 0 are part of the method: a trial that meets them is rejected.
     with float64_scope(), single_threaded_blas(), np.errstate(all="ignore"):

@@ -110,4 +110,4 @@ def _solve_on_device(
 @partial(_solve_traced.defjvp, symbolic_zeros=True)
 def _differentiate(form: Form, primals: Any, tangents: Any) -> tuple[Fit, Fit]:
     fit = _solve_traced(*primals, form)
-    return fit, fit_tangent(fit, primals[:2], tangents[:2], form.fit_intercept)
+    return fit, fit_tangent(fit, primals[:2], tangents[:2], form)

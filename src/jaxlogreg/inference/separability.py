@@ -8,7 +8,7 @@ from jax.typing import ArrayLike
 from jaxlogreg.inference.alternative import decide
 from jaxlogreg.inference.conditioning import standardizing_basis
 from jaxlogreg.model.arrays import Array, is_traced
-from jaxlogreg.model.data import _per_row, _require, check_matrix, require_finite
+from jaxlogreg.model.data import check_matrix, check_per_row, require, require_finite
 from jaxlogreg.model.params import Params
 
 # The first program has this many rows of each class, and two more for each column: enough that
@@ -61,9 +61,9 @@ def check_separability(X: ArrayLike, y: ArrayLike) -> Separability:
     if is_traced(X, y):
         raise TypeError("check_separability needs concrete arrays: call it outside jit and vmap")
     X = np.asarray(check_matrix(X), np.float64)
-    labels = np.asarray(_per_row("y", y, X.shape[:1], X))
+    labels = np.asarray(check_per_row("y", y, X.shape[:1], X))
     rule = "0 or 1 (use from_signs for -1 and +1, and y == k for one class of several)"
-    _require("y", labels, (labels == 0) | (labels == 1), rule)
+    require("y", labels, (labels == 0) | (labels == 1), rule)
     require_finite(X)
     positive = labels == 1
     if positive.all() or not positive.any():

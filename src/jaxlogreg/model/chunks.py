@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.blas import single_threaded_blas
-from jaxlogreg.model.cores import pool
+from jaxlogreg.model.cores import on_cores
 
 _CHUNK_CELLS = 1 << 18
 _LEAST_CHUNK_ROWS = 64
@@ -42,5 +42,5 @@ def map_chunks(function: Callable[..., Array], size: int, X: Array, *others: Arr
         head = compute(0)
         result = np.empty((len(X), *head.shape[1:]), head.dtype)
         result[:size] = head
-        list(pool().map(fill, range(size, len(X), size)))
+        on_cores(fill, range(size, len(X), size))
     return result

@@ -1,8 +1,11 @@
 """The CPU's cores: a pool of threads, and the options for code that runs on them."""
 
 import os
+import threading
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from typing import TypeVar
 
 import jax
 
@@ -10,13 +13,39 @@ COMPILER_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info_
 """jax 0.10's older code generator compiles a quarter sooner, and its code is as fast."""
 
 
-@cache
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_thread = threading.local()
+
+
 def n_cores() -> int:
-    """Return how many cores this process may use."""
+    """Return how many cores this thread may use: one, if it is doing a share of `on_cores`."""
+    return 1 if hasattr(_thread, "in_pool") else _n_allowed()
+
+
+def on_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Apply ``function`` to each item, on as many threads as `n_cores` allows."""
+    if n_cores() == 1:
+        return list(map(function, items))
+
+    def share(item: Item) -> Result:
+        _thread.in_pool = True
+        return function(item)
+
+    return list(pool().map(share, items))
+
+
+@cache
+def _n_allowed() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @cache
 def pool() -> ThreadPoolExecutor:
     """Return a thread for each core. A task must not wait for another."""
-    return ThreadPoolExecutor(n_cores(), thread_name_prefix="jaxlogreg")
+    return ThreadPoolExecutor(_n_allowed(), thread_name_prefix="jaxlogreg")
+
+
+if hasattr(os, "register_at_fork"):  # A child has none of the pool's threads.
+    os.register_at_fork(after_in_child=pool.cache_clear)

@@ -69,7 +69,7 @@ def as_rows(X: Any, sparse: bool) -> Array:
     return canonical(X) if sparse and is_sparse(X) else as_array("X", X)
 
 
-def _require(name: str, values: Array, valid: Array, rule: str) -> None:
+def require(name: str, values: Array, valid: Array, rule: str) -> None:
     """Raise an error that shows the first entry that is not ``valid``."""
     if not np.all(valid):
         index = tuple(np.argwhere(~np.asarray(valid))[0].tolist())
@@ -77,7 +77,8 @@ def _require(name: str, values: Array, valid: Array, rule: str) -> None:
         raise ValueError(f"{name} must be {rule}, but {place} is {values[index]}")
 
 
-def _per_row(name: str, value: Any, shape: tuple[int, ...], X: Array) -> Array:
+def check_per_row(name: str, value: Any, shape: tuple[int, ...], X: Array) -> Array:
+    """Return an array that has ``shape``, which the rows of ``X`` decide."""
     array = as_array(name, value)
     if array.shape != shape:
         raise ValueError(
@@ -138,16 +139,16 @@ def check_offset(offset: Any, X: Array, classes: tuple[int, ...]) -> Array | Non
     """Return an offset that is finite and shaped like the logits."""
     if offset is None:
         return None
-    offset = _per_row("offset", offset, X.shape[:-1] + classes, X)
+    offset = check_per_row("offset", offset, X.shape[:-1] + classes, X)
     if not is_traced(offset):
         values = np.asarray(offset)
-        _require("offset", values, np.isfinite(values), "finite")
+        require("offset", values, np.isfinite(values), "finite")
     return offset
 
 
 def check_data(X: Array, y: Any, weight: Any, offset: Any, classes: tuple[int, ...]) -> Data:
     """Return labels, weights and offsets that suit ``X`` and the number of classes."""
-    y = _per_row("y", y, X.shape[:-1], X)
+    y = check_per_row("y", y, X.shape[:-1], X)
     if not is_traced(y):
         values = np.asarray(y)
         rule = (
@@ -155,13 +156,13 @@ def check_data(X: Array, y: Any, weight: Any, offset: Any, classes: tuple[int, .
             if classes
             else "between 0 and 1 for two classes (set n_classes for more)"
         )
-        _require("y", values, _valid_labels(values, classes), rule)
+        require("y", values, _valid_labels(values, classes), rule)
     if weight is not None:
-        weight = _per_row("sample_weight", weight, y.shape, X)
+        weight = check_per_row("sample_weight", weight, y.shape, X)
         if not is_traced(weight):
             values = np.asarray(weight)
             valid = np.isfinite(values) & (values >= 0)
-            _require("sample_weight", values, valid, "finite and at least 0")
+            require("sample_weight", values, valid, "finite and at least 0")
             if values.ndim and values.size and not values.any():
                 raise ValueError("sample_weight is 0 in every row")
     return Data(X, y, weight, check_offset(offset, X, classes))
@@ -173,7 +174,7 @@ def require_finite(X: Array) -> None:
         return
     if not is_sparse(X):
         values = np.asarray(X)
-        _require("X", values, np.isfinite(values), "finite")
+        require("X", values, np.isfinite(values), "finite")
     elif cell := first_not_finite(X):
         row, column, value = cell
         raise ValueError(f"X must be finite, but X[{row}, {column}] is {value}")

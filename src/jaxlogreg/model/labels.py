@@ -6,7 +6,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from jaxlogreg.model.arrays import Array, call_like, float_dtype, is_traced
-from jaxlogreg.model.data import _require, as_array
+from jaxlogreg.model.data import as_array, require
 
 
 def _relabel(y: ArrayLike, old_negative: int, new_negative: int) -> Array:
@@ -15,7 +15,7 @@ def _relabel(y: ArrayLike, old_negative: int, new_negative: int) -> Array:
         y = y.astype(float_dtype(y))
         return jnp.where(y == 1, y, jnp.where(y == old_negative, new_negative, jnp.nan))
     values = np.asarray(y)
-    _require("y", values, (values == 1) | (values == old_negative), f"{old_negative} or 1")
+    require("y", values, (values == 1) | (values == old_negative), f"{old_negative} or 1")
     labels = np.where(values == 1, 1, new_negative)
     return jnp.asarray(labels) if isinstance(y, jax.Array) else labels[()]
 
@@ -67,8 +67,8 @@ def binomial_proportions(successes: ArrayLike, trials: ArrayLike) -> tuple[Array
         )
     if not is_traced(successes, trials):
         counts, totals = np.asarray(successes), np.asarray(trials)
-        _require("trials", totals, np.isfinite(totals) & (totals >= 0), "finite and at least 0")
-        _require("successes", counts, (counts >= 0) & (counts <= totals), "between 0 and trials")
+        require("trials", totals, np.isfinite(totals) & (totals >= 0), "finite and at least 0")
+        require("successes", counts, (counts >= 0) & (counts <= totals), "between 0 and trials")
     return call_like(successes, _proportions, successes, trials)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from jaxlogreg.model.arrays import Array, call_like, float_dtype, is_traced
-from jaxlogreg.model.data import _require, as_array, check_count, check_params
+from jaxlogreg.model.data import as_array, check_count, check_params, require
 from jaxlogreg.model.params import Params
 
 
@@ -25,7 +25,7 @@ def _apply(function: Callable[[Array], Array], name: str, value: ArrayLike, uppe
     if not is_traced(array):
         values = np.asarray(array)
         rule = "at least 0" if upper == np.inf else f"between 0 and {upper}"
-        _require(name, values, (values >= 0) & (values <= upper), rule)
+        require(name, values, (values >= 0) & (values <= upper), rule)
     return call_like(array, _compiled, function, upper, array)
 
 
@@ -106,7 +106,7 @@ def odds_ratios(params: Params, change: ArrayLike = 1.0, baseline: int = 0) -> A
     if change.shape not in ((), columns):
         raise ValueError(f"change must be one number or have shape {columns}, not {change.shape}")
     if not is_traced(change):
-        _require("change", np.asarray(change), np.isfinite(np.asarray(change)), "finite")
+        require("change", np.asarray(change), np.isfinite(np.asarray(change)), "finite")
     return call_like(coef, _ratios, coef, change, int(baseline))
 
 

@@ -11,19 +11,22 @@ from typing import TypeVar
 
 import jax
 import numpy as np
+from jax import lax
 from scipy import sparse
 
 from jaxlogreg.model.arrays import Array, PyTree, float64_scope
-from jaxlogreg.model.cores import COMPILER_OPTIONS, n_cores, pool
+from jaxlogreg.model.cores import COMPILER_OPTIONS, n_cores, on_cores
 from jaxlogreg.model.data import Data
 from jaxlogreg.passes.design import Frame
 from jaxlogreg.passes.framed import BlockSize
 from jaxlogreg.passes.rows import Kernel, Tally
 
-_PART_CELLS = 1 << 19  # A part is read several times in a pass, so it should stay in cache.
-_LEAST_THREADED_CELLS = 1 << 19
+_PART_CELLS = 1 << 20  # A part is read several times in a pass, so it should stay in cache.
+_LEAST_THREADED_CELLS = 1 << 20
+_GRAM_BLOCK_CELLS = 1 << 15
 _SCRATCH_CELLS = 1 << 23
 _LEAST_STEP_BY_DIFFERENCE = 1e-10
+_MOST_INLINE_ROWS, _INLINE_GROUP = 2048, 16
 _CHUNK_ROWS = (256, 16_384)
 _DENSE_ENOUGH = 0.05  # Above this share of stored cells, BLAS makes a Gram matrix sooner.
 
@@ -70,27 +73,30 @@ class EagerDesign:
     def grams(self, weights: Array) -> Array:
         """See `Design`."""
         matrix = self.matrix
-        if sparse.issparse(matrix):
-            if matrix.nnz < _DENSE_ENOUGH * np.prod(matrix.shape):
-                by_column = matrix.T.tocsr()
-                return np.stack([(by_column @ (matrix * w[:, None])).toarray() for w in weights.T])
-            matrix = matrix.toarray()
-
-        def gram(w: Array) -> Array:
-            # Each column has one sign, so a symmetric product serves, at half the work.
-            rooted = matrix * np.sqrt(abs(w))[:, None]
-            return np.sign(w.sum()) * (rooted.T @ rooted)
-
-        return np.stack([gram(w) for w in weights.T])
+        if sparse.issparse(matrix) and matrix.nnz < _DENSE_ENOUGH * np.prod(matrix.shape):
+            by_column = matrix.T.tocsr()
+            return np.stack([(by_column @ (matrix * w[:, None])).toarray() for w in weights.T])
+        grams = np.zeros((weights.shape[1], matrix.shape[1], matrix.shape[1]))
+        # Each column of weights has one sign, so a symmetric product serves, at half the work.
+        roots, size = np.sqrt(abs(weights.T)), max(_GRAM_BLOCK_CELLS // matrix.shape[1], 512)
+        for first in range(0, len(weights), size):
+            block = matrix[first : first + size]
+            block = block.toarray() if sparse.issparse(block) else block
+            for number, root in enumerate(roots[:, first : first + size]):
+                rooted = block * root[:, None]
+                grams[number] += rooted.T @ rooted
+        grams *= np.sign(weights.sum(axis=0))[:, None, None]
+        return grams
 
     def map_rows(self, function: Callable[..., PyTree], *arrays: Array) -> PyTree:
         """See `Design`. Rows go in chunks of a few sizes, which share their compiled code."""
         n_rows, least, most = len(arrays[0]), *_CHUNK_ROWS
         most = max(min(most, _SCRATCH_CELLS // arrays[0][0].size ** 2), 8)
         size = 1 << (min(max(n_rows, least), most) - 1).bit_length()
+        compiled = _compiled(function, arrays[0].ndim == 1 and size <= _MOST_INLINE_ROWS)
         chunks = []
         for first in range(0, n_rows, size):
-            results = _compiled(function)(*(_padded(each[first:], size) for each in arrays))
+            results = compiled(*[_padded(each[first:], size) for each in arrays])
             chunks.append([np.asarray(result)[: n_rows - first] for result in results])
         return (
             chunks[0] if len(chunks) == 1 else list(map(np.concatenate, zip(*chunks, strict=True)))
@@ -98,8 +104,19 @@ class EagerDesign:
 
 
 @cache
-def _compiled(function: Callable[..., PyTree]) -> Callable[..., PyTree]:
-    return jax.jit(function, compiler_options=COMPILER_OPTIONS)
+def _compiled(function: Callable[..., PyTree], inline: bool) -> Callable[..., PyTree]:
+    """Compile ``function``; if ``inline``, as a loop over a few rows at a time.
+
+    JAX hands a program to another thread, for some 40 microseconds, unless it looks cheap, and it
+    counts a loop's body only once.
+    """
+
+    def looped(*arrays: Array) -> PyTree:
+        groups = [each.reshape(-1, _INLINE_GROUP) for each in arrays]
+        results = lax.map(lambda group: function(*group), groups)
+        return [each.reshape(-1, *each.shape[2:]) for each in results]
+
+    return jax.jit(looped if inline else function, compiler_options=COMPILER_OPTIONS)
 
 
 def _padded(array: Array, size: int) -> Array:
@@ -108,18 +125,19 @@ def _padded(array: Array, size: int) -> Array:
     return padded
 
 
-def _convert(X: Array, frame: Frame) -> Array:
+def convert(X: Array, frame: Frame) -> EagerDesign:
+    """Return a copy of ``X`` in the frame."""
     if not sparse.issparse(X):
         matrix = np.empty((len(X), 1 + X.shape[1]))
         matrix[:, 0] = frame.constant
         np.subtract(X, frame.centre, out=matrix[:, 1:])
         matrix[:, 1:] *= frame.scale
-        return matrix
+        return EagerDesign(matrix)
     # A column has a centre only if most rows store it, so subtracting that adds few entries.
     shape = (X.shape[0], 1 + X.shape[1])
     scaled = sparse.csr_array((X.data * frame.scale[X.indices], X.indices + 1, X.indptr), shape)
     shift = sparse.csr_array(np.r_[frame.constant, -frame.centre * frame.scale][None])
-    return scaled + shift[np.zeros(shape[0], np.int32)]
+    return EagerDesign(scaled + shift[np.zeros(shape[0], np.int32)])
 
 
 class EagerRows:
@@ -138,24 +156,26 @@ class EagerRows:
             if rows[-1] - rows[0] < len(rows):
                 rows = slice(rows[0], rows[-1] + 1)
             labels = (None if each is None else each[rows] for each in data[1:])
-            return Data(EagerDesign(_convert(X[rows], frame)), *labels)
+            return Data(convert(X[rows], frame), *labels)
 
         n_parts = min(rounds * self._n_threads, len(kept))
-        self._parts = list(self._map(make_part, np.array_split(kept, n_parts)))
+        self._parts = self._map(make_part, np.array_split(kept, n_parts))
 
-    def _map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def _map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         if self._n_threads == 1:
-            return map(function, items)
+            return list(map(function, items))
 
         def on_thread(item: Item) -> Result:
             with float64_scope(), np.errstate(all="ignore"):  # Each belongs to one thread.
                 return function(item)
 
-        return pool().map(on_thread, items)
+        return on_cores(on_thread, items)
 
     def tally(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> Tally:
         """Apply ``kernel`` to every row."""
         most_rows = max(_SCRATCH_CELLS // block.logit_cells, 1)
+        if len(self._parts) == 1 and len(self._parts[0].y) <= most_rows:
+            return kernel(self._parts[0], arguments)
 
         def tally_share(thread: int) -> Tally:
             blocks = (

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from jaxlogreg.model.arrays import Array, PyTree
 from jaxlogreg.model.data import Data
-from jaxlogreg.passes.design import Frame, TracedDesign
+from jaxlogreg.passes.design import Design, Frame, TracedDesign
 from jaxlogreg.passes.rows import Kernel, Rows, Tally
 
 
@@ -50,18 +50,29 @@ class Source(Protocol):
     def can_centre(self) -> Array:
         """Which columns a frame may give a centre: a mask, or one truth value."""
 
-    @property
-    def most_selected(self) -> int:
-        """The most columns that `select` may be asked for."""
-
     def features(self, index: Array) -> Array:
         """Return a few rows of X, dense and in the working precision."""
 
     def in_frame(self, frame: Frame) -> FramedRows:
         """Return all rows, as the frame maps them."""
 
-    def select(self, columns: Array) -> "Source":
+
+@runtime_checkable
+class SelectableSource(Source, Protocol):
+    """A source on the host, of which an L1 fit can copy the columns that matter."""
+
+    @property
+    def most_selected(self) -> int:
+        """The most columns that `select` may be asked for."""
+
+    def select(self, columns: Array) -> "SelectableSource":
         """Return a copy of some columns."""
+
+    def design(self, frame: Frame) -> Design:
+        """Return a copy of all rows as one block."""
+
+    def sums(self, per_row: Array) -> Array:
+        """Return ``per_row.T @ X``, in the units of X."""
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """Passes over NumPy arrays: compiled loops over cache-sized blocks, one loop to a core."""
 
 from functools import partial, reduce
+from itertools import pairwise
 
 import jax
 import numpy as np
 
 from jaxlogreg.model.arrays import Array, PyTree, float64_scope
-from jaxlogreg.model.cores import COMPILER_OPTIONS, n_cores, pool
+from jaxlogreg.model.cores import COMPILER_OPTIONS, n_cores, on_cores, pool
 from jaxlogreg.model.data import Data
 from jaxlogreg.passes.host_memory import LentMatrix, lend, lend_contiguous, padded_copy, to_cpu
 from jaxlogreg.passes.rows import Kernel, Tally, tally_blocks
@@ -51,7 +52,9 @@ class HostRows:
         if n_threads < 2 or block_rows * self._features.n_columns > _MOST_THREADED_BLOCK_CELLS:
             return tally_part(0, self._n_rows)
         cuts = [block_rows * (n_blocks * part // n_threads) for part in range(n_threads)]
-        return reduce(Tally.merge, pool().map(tally_part, cuts, [*cuts[1:], self._n_rows]))
+        return reduce(
+            Tally.merge, on_cores(lambda span: tally_part(*span), pairwise([*cuts, self._n_rows]))
+        )
 
     def anticipate(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> None:
         """Compile on another core meanwhile, by making a pass over no rows there."""

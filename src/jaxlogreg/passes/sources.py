@@ -7,18 +7,21 @@ import numpy as np
 from scipy import sparse
 
 from jaxlogreg.model.arrays import Array, matmul
+from jaxlogreg.model.cores import n_cores, on_cores
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.sparse import entries, is_sparse, with_values
-from jaxlogreg.passes.design import Frame
+from jaxlogreg.passes.design import Design, Frame
 from jaxlogreg.passes.device import DeviceRows
-from jaxlogreg.passes.eager import EagerRows
+from jaxlogreg.passes.eager import EagerRows, convert
 from jaxlogreg.passes.framed import FramedOnRead, FramedRows
 from jaxlogreg.passes.host import LARGE_BYTES, HostRows
+
+_CONVERTED_CELLS = 1 << 17
 
 
 @dataclass(frozen=True)
 class HostSource:
-    """A `Source` of a NumPy or canonical CSR matrix, with a float64 weight for every row."""
+    """A `SelectableSource` of a NumPy or canonical CSR matrix, with a weight for every row."""
 
     data: Data
     is_copy: bool = False
@@ -42,7 +45,7 @@ class HostSource:
 
     @property
     def most_selected(self) -> int:
-        """See `Source`. A selection of a large X, with its conversion, is a quarter its size."""
+        """See `SelectableSource`. A selection and its conversion take a quarter of a large X."""
         n_rows, n_columns = self.shape
         if not self._is_read_in_place:
             return n_columns // 2
@@ -51,7 +54,7 @@ class HostSource:
 
     def features(self, index: Array) -> Array:
         """See `Source`."""
-        rows = self.data.X[index].astype(np.float64)
+        rows = self.data.X[index].astype(np.float64, copy=False)
         return rows.toarray() if sparse.issparse(rows) else rows
 
     def in_frame(self, frame: Frame) -> FramedRows:
@@ -61,10 +64,30 @@ class HostSource:
         return EagerRows(self.data, frame)
 
     def select(self, columns: Array) -> "HostSource":
-        """See `Source`."""
+        """See `SelectableSource`."""
         X = self.data.X
         chosen = X[:, columns] if sparse.issparse(X) else X.take(columns, axis=1)
         return HostSource(self.data._replace(X=chosen), is_copy=True)
+
+    def design(self, frame: Frame) -> Design:
+        """See `SelectableSource`."""
+        return convert(self.data.X, frame)
+
+    def sums(self, per_row: Array) -> Array:
+        """See `SelectableSource`."""
+        X = self.data.X
+        if sparse.issparse(X):
+            return (X.T @ per_row).T
+        # NumPy converts what is not float64, so such blocks are small.
+        size = (
+            -(-len(X) // n_cores()) if X.dtype == np.float64 else _CONVERTED_CELLS // X.shape[1] + 1
+        )
+
+        def share(firsts: Array) -> Array:
+            with np.errstate(all="ignore"):
+                return sum(per_row[n : n + size].T @ X[n : n + size] for n in firsts)
+
+        return sum(on_cores(share, np.array_split(range(0, len(X), size), n_cores())))
 
 
 @dataclass(frozen=True)
@@ -72,8 +95,6 @@ class DeviceSource:
     """A `Source` of a JAX array or a BCOO matrix without duplicates, cast for a traced program."""
 
     data: Data
-
-    most_selected = 0  # Shapes are fixed.
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -109,7 +130,3 @@ class DeviceSource:
     def in_frame(self, frame: Frame) -> FramedRows:
         """See `Source`."""
         return FramedOnRead(DeviceRows(self.data), frame)
-
-    def select(self, columns: Array) -> "DeviceSource":
-        """See `Source`."""
-        return DeviceSource(self.data._replace(X=self.data.X[:, columns]))

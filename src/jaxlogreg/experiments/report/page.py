@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
-from jaxlogreg.experiments.outcomes import INTERVAL, Detail, Estimate, Result, Summary
+from jaxlogreg.experiments.outcomes import INTERVAL, Detail, Estimate, Result, Summary, advice
 from jaxlogreg.experiments.report.exhibit import Exhibit
 from jaxlogreg.experiments.report.study import METRIC_NAMES, PARTS, Study, counted, key_name
 from jaxlogreg.figures.coefficients import largest
 from jaxlogreg.figures.sheet import WIDTH
 from jaxlogreg.figures.text import abridge, number
-from jaxlogreg.fitting.status import Status
 from jaxlogreg.inputs.advice import ADVICE
 
 MOST_ROWS = 200
@@ -95,18 +94,14 @@ def _sizes(study: Study) -> list[str]:
 
 def _advice(study: Study) -> list[str]:
     troubles = Counter(
-        (run.settings.method, run.status) for run in study.results if _went_wrong(run)
+        (run.settings.method, run.status)
+        for run in study.results
+        if advice(run.settings, run.status)
     )
     return [
         f"{method}, {counted(count, 'run')}: {ADVICE[status]}."
         for (method, status), count in troubles.items()
     ]
-
-
-def _went_wrong(run: Result) -> bool:
-    method, tol = run.settings.method, run.settings.train.tol
-    as_asked = run.status == Status.MAX_STEPS and method != "solve" and tol is None
-    return run.status in ADVICE and not as_asked
 
 
 def _cell(estimate: Estimate | None, style: str = ".4f") -> Cell:

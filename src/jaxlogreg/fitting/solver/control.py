@@ -6,9 +6,11 @@ passes that it needs, and Ctrl-C stops it. On traced values the same code become
 """
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from jaxlogreg.model.arrays import Array
@@ -51,3 +53,34 @@ def when(condition: Array, change: Callable[[State], State], state: State) -> St
         return ~pending, change(state)
 
     return repeat(lambda carry: carry[0], apply, (condition, state))[1]
+
+
+class _Scalars:
+    """NumPy's functions for its scalars, on which the originals cost microseconds each."""
+
+    exp, isfinite, log = np.exp, np.isfinite, np.log
+
+    @staticmethod
+    def where(condition: Array, if_true: Array, if_false: Array) -> Array:
+        return if_true if condition else if_false
+
+    @staticmethod
+    def maximum(first: Array, second: Array) -> Array:
+        return np.float64(second) if first < second or second != second else first
+
+    @staticmethod
+    def minimum(first: Array, second: Array) -> Array:
+        return np.float64(second) if first > second or second != second else first
+
+    @staticmethod
+    def clip(value: Array, least: float, most: float) -> Array:
+        return np.float64(least if value < least else most if value > most else value)
+
+    @staticmethod
+    def nan_to_num(value: Array, nan: float = 0.0) -> Array:
+        return value if value == value else np.float64(nan)
+
+
+def scalars(value: Array) -> Any:
+    """Return the functions for single numbers like ``value``."""
+    return jnp if isinstance(value, jax.Array) else _Scalars

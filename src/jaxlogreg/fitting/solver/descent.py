@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxlogreg.fitting.solver.control import branch, repeat, when
+from jaxlogreg.fitting.solver.control import branch, repeat, scalars, when
 from jaxlogreg.fitting.solver.curvature.base import Curvature
 from jaxlogreg.fitting.solver.curvature.dense import Dense
 from jaxlogreg.fitting.solver.direction import quasi_newton_direction
+from jaxlogreg.fitting.solver.frame import like
 from jaxlogreg.fitting.solver.goal import Goal
 from jaxlogreg.fitting.solver.lasso.direction import proximal_direction
 from jaxlogreg.fitting.solver.lasso.models import DenseModel
@@ -30,7 +31,8 @@ _MEMORY_CELLS = 1 << 23
 class Outcome(NamedTuple):
     """Where a stage ended. ``last_step`` is one more that is safe to take untried, or zeros.
 
-    On the host, ``ending`` is the descent with its last state, from which a path goes on.
+    On the host, a path goes on from ``ending``, the descent with its last state. ``surprise`` is
+    how far the end lay from where the first step aimed, over that step's decrement.
     """
 
     point: Point
@@ -39,6 +41,7 @@ class Outcome(NamedTuple):
     steps: Array
     status: Array
     ending: "tuple[Descent, State] | None"
+    surprise: Array = None
 
 
 class State(NamedTuple):
@@ -66,7 +69,7 @@ class Descent:
 
     def run(self, state: State, steps_before: Array = 0) -> Outcome:
         """Step from ``state`` until the stage ends."""
-        xp = namespace(state.decrement)
+        xp = scalars(state.decrement)
         budget = self.goal.max_steps - steps_before
         state = repeat(
             lambda state: (state.status == RUNNING) & (state.steps < budget), self.step, state
@@ -79,8 +82,8 @@ class Descent:
         )
         # After a calm step the next is smaller still, and gains digits for free.
         is_safe = (status == Status.CONVERGED) & (state.progress.calm > 0)
-        last_step = xp.where(is_safe, state.direction, 0)
-        ending = (self, state) if xp is np else None
+        last_step = xp.where(is_safe, state.direction, 0 * state.point.theta)
+        ending = (self, state) if isinstance(state.direction, np.ndarray) else None
         steps = steps_before + state.steps
         return Outcome(state.point, last_step, state.decrement, steps, status, ending)
 
@@ -103,6 +106,16 @@ class Descent:
         curvature = state.curvature.assemble(self.problem, state.curvature.blocks)
         return self._begin(point, curvature, state.progress.drift)
 
+    def nudge(self, state: State, change: Array) -> State:
+        """Add a guess to the first direction, where it leaves the signs as they are."""
+        theta, target = state.point.theta, state.point.theta + state.direction
+        safe = like(theta, self.problem.is_smooth) | (target * (target + change) > 0)
+        direction = state.direction + self.problem.project(np.where(safe, change, 0))
+        slope = self.problem.slope(theta, direction, state.point.gradient)
+        if not 0.5 < -slope / state.decrement < 2:
+            return state
+        return state._replace(direction=direction, search=Search.begin(state.point.value, slope))
+
     def _measure(self, theta: Array) -> Curvature:
         if self.stage.curvature is Dense and self.problem.lasso is not None:
             return DenseModel.measure(self.source, theta)
@@ -118,13 +131,13 @@ class Descent:
             direction=point.gradient,
             decrement=point.value,
             search=Search.begin(point.value, point.value),
-            steps=xp.asarray(0, np.int32),
-            status=xp.asarray(RUNNING, np.int32),
+            steps=xp.asarray(0, np.int32)[()],
+            status=xp.asarray(RUNNING, np.int32)[()],
         )
         state = self._judge(self._aim(state))
         is_finite = xp.isfinite(point.value + point.gradient.sum())
         return state._replace(
-            status=xp.where(is_finite, state.status, np.int32(Status.INVALID_INPUT))
+            status=scalars(is_finite).where(is_finite, state.status, np.int32(Status.INVALID_INPUT))
         )
 
     def step(self, state: State) -> State:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from jaxlogreg.fitting.solver.control import scalars
 from jaxlogreg.fitting.solver.curvature.base import Curvature
 from jaxlogreg.fitting.solver.curvature.dense import Dense
 from jaxlogreg.fitting.solver.memory import Memory
@@ -32,9 +33,14 @@ def quasi_newton_direction(
         change = memory.changes[-1].reshape(gradient.shape)
         excess = (change * solve(change)).sum()
         scale = 1 / xp.where(excess > 0, excess, 1)
-    direction = -memory.solve(gradient, lambda vector: scale * solve(vector))
     plain = -solve(gradient)
-    direction = xp.where((gradient * direction).sum() < 0, direction, plain)
-    slope = (gradient * direction).sum()
+    direction = (
+        plain
+        if memory.is_known_empty
+        else -memory.solve(gradient, lambda vector: scale * solve(vector))
+    )
+    plain_slope, slope = xp.vdot(gradient, plain), xp.vdot(gradient, direction)
+    where = scalars(slope).where
+    direction, slope = where(slope < 0, direction, plain), where(slope < 0, slope, plain_slope)
     # The pairs can err either way, so believe them only when they say that more is left.
-    return Aim(direction, slope, xp.maximum(-slope, abs((gradient * plain).sum())))
+    return Aim(direction, slope, scalars(slope).maximum(-slope, abs(plain_slope)))

@@ -53,25 +53,29 @@ def find_optimum(
 ) -> tuple[Fit, Outcome]:
     """Minimise the objective, from some parameters or the outcome of another penalty."""
     goal = choose_goal(task.labels, penalty.alpha, *limits)
-    narrow = working_set.suits(task)
-    start = init if isinstance(init, Outcome) else _start(task, penalty, goal, init, narrow)
-    if narrow:
-        point = start.point if isinstance(start, Outcome) else start
-        theta = point.theta if isinstance(point, Point) else point
-        outcome = working_set.descend_on_working_sets(task, penalty, goal, theta)
+    if working_set.suits(task):
+        outcome = working_set.descend_on_working_sets(
+            task, penalty, goal, _theta(task, penalty, init)
+        )
     else:
+        start = init if isinstance(init, Outcome) else _start(task, penalty, goal, init)
         outcome = descend(task, penalty, goal, start)
     return _conclude(task, outcome), outcome
 
 
-def _start(
-    task: Task, penalty: Penalty, goal: Goal, init: Params | None, narrow: bool
-) -> Point | Array:
+def _theta(task: Task, penalty: Penalty, init: Params | Outcome | None) -> Array:
+    if isinstance(init, Outcome):
+        return init.point.theta
+    null, _ = null_model(task)
+    return null if init is None else from_params(task, penalty, init, null)
+
+
+def _start(task: Task, penalty: Penalty, goal: Goal, init: Params | None) -> Point | Array:
     problem, plan = task.problem(penalty), task.plan
-    null, null_value = null_model(task, problem)
+    null, null_value = null_model(task)
     if init is not None:
-        theta = from_params(task, problem, init, null)
-    elif plan.warm_up is not None and not narrow:
+        theta = from_params(task, penalty, init, null)
+    elif plan.warm_up is not None:
         sample = task.problem(penalty, sampled=True)
         problem.anticipate(null)
         theta = warm_up(sample, plan.warm_up, plan.sample_size, goal, null)

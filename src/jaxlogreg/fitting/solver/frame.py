@@ -49,7 +49,8 @@ def choose_frame(
     """
     xp = namespace(typical)
     may_centre = xp.broadcast_to(can_centre & fit_intercept, typical.shape[1:])
-    if xp is np:  # Few of a wide sparse matrix's columns have anything in these rows.
+    if xp is np and np.count_nonzero(typical[0]) * N_TYPICAL_ROWS < typical.shape[1]:
+        # Few of a wide sparse matrix's columns have anything in these rows.
         centre, spread = np.zeros((2, typical.shape[1]))
         used = np.flatnonzero(typical.any(axis=0))
         centre[used], spread[used] = _centre_and_spread(typical[:, used], may_centre[used])
@@ -62,11 +63,12 @@ def choose_frame(
 def _centre_and_spread(typical: Array, may_centre: Array) -> tuple[Array, Array]:
     xp, centre = namespace(typical), typical
     while len(centre) > 1:
-        triples = centre.reshape(3, len(centre) // 3, typical.shape[1])
+        a, b, c = centre.reshape(3, len(centre) // 3, typical.shape[1])
+        low, high = xp.minimum(a, b), xp.minimum(xp.maximum(a, b), c)
         # Ending on a reduction keeps XLA from finding the median again for every row of X.
-        centre = xp.minimum(triples, triples[np.array([1, 2, 0])]).max(axis=0)
+        centre = xp.maximum(low, high) if len(low) > 1 else xp.stack([low, high]).max(axis=0)
     centre = xp.where(may_centre, centre[0], 0)
-    return centre, abs(typical - centre[None]).max(axis=0)
+    return centre, xp.maximum(typical.max(axis=0) - centre, centre - typical.min(axis=0))
 
 
 def _inverse_power_of_two(values: Array) -> Array:

@@ -44,6 +44,12 @@ def loss_and_gradient(block: Data, arguments: tuple[Array, Array, Array]) -> Tal
     return Tally((losses.sum(), block.X.sums(slopes)), moves.max())
 
 
+def row_slopes(block: Data, theta: Array) -> Array:
+    """Return the derivative of each row's weighted loss in its logits."""
+    scores = _scores(block, theta)
+    return block.X.map_rows(_row_terms, scores, scores, block.y, block.weight)[1]
+
+
 def _row_hessians(scores: Array, y: Array, weight: Array) -> tuple[Array]:
     shape = (len(scores), scores[0].size, scores[0].size)
     return (jax.vmap(jax.hessian(cross_entropy))(scores, y).reshape(shape) * weight[:, None, None],)

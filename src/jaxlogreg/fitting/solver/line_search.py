@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxlogreg.fitting.solver.control import scalars
 from jaxlogreg.model.arrays import Array, namespace
 
 _SUFFICIENT_DECREASE = 1e-4
@@ -38,9 +39,9 @@ class Search(NamedTuple):
     @classmethod
     def begin(cls, value: Array, slope: Array) -> "Search":
         """Try length 1, or less if that promises an objective below 0."""
-        xp = namespace(value)
-        start = xp.stack([0 * value, value, slope])
-        return cls(xp.where(-slope > 2 * value, -2 * value / slope, 1)[()], start, start, start)
+        start = namespace(value).asarray([0 * value, value, slope])
+        length = scalars(value).where(-slope > 2 * value, -2 * value / slope, 1 + start[0])
+        return cls(length, start, start, start)
 
     @property
     def is_bracketed(self) -> Array:

@@ -26,7 +26,7 @@ def with_diagonal(matrix: Array, diagonal: Array) -> Array:
     """Return ``matrix`` with another diagonal. A NumPy ``matrix`` is overwritten."""
     if isinstance(matrix, jax.Array):
         return jnp.where(jnp.eye(len(matrix), dtype=bool), jnp.reshape(diagonal, (1, -1)), matrix)
-    np.fill_diagonal(matrix, diagonal)
+    matrix.flat[:: len(matrix) + 1] = diagonal
     return matrix
 
 
@@ -63,6 +63,11 @@ def eigh(matrix: Array) -> tuple[Array, Array]:
         return _traced(lambda each: tuple(jnp.linalg.eigh(each)), jnp.nan_to_num(matrix))
     values, vectors = np.linalg.eigh(np.nan_to_num(matrix))
     return values, vectors
+
+
+def svd(matrix: Array) -> tuple[Array, Array, Array]:
+    """Return the thin singular value decomposition of a JAX array."""
+    return _traced(lambda each: tuple(jnp.linalg.svd(each, full_matrices=False)), matrix)
 
 
 def inverse(matrix: Array) -> Array:

@@ -7,6 +7,8 @@ recursion are two triangular solves.
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from jaxlogreg.fitting.solver.control import branch
 from jaxlogreg.fitting.solver.linear_algebra import solve_lower
 from jaxlogreg.model.arrays import Array, namespace
@@ -32,10 +34,15 @@ class Memory(NamedTuple):
         blank = xp.zeros((n_pairs, theta.size), theta.dtype)
         return cls(blank, blank, xp.eye(n_pairs, dtype=theta.dtype))
 
+    @property
+    def is_known_empty(self) -> bool:
+        """Whether the host can see that there are no pairs, and so skip the work."""
+        return isinstance(self.steps, np.ndarray) and not np.count_nonzero(self.steps[-1])
+
     def remember(self, step: Array, change: Array) -> "Memory":
         """Add a pair in place of the oldest, unless rounding has hidden its curvature."""
         xp = namespace(step)
-        curvature = xp.sum(step * change)
+        curvature = xp.vdot(step, change)
 
         def shifted() -> Memory:
             norm = xp.sqrt(curvature)

@@ -51,7 +51,7 @@ class Problem:
     def penalty(self, theta: Array) -> tuple[Array, Array]:
         """Return the penalty, and the gradient of its L2 part."""
         shrinkage = like(theta, self.ridge) * theta
-        value = (shrinkage * theta).sum() / 2
+        value = namespace(theta).vdot(shrinkage, theta) / 2
         if self.lasso is not None:
             value += (like(theta, self.lasso) * abs(theta)).sum()
         return value, shrinkage
@@ -62,7 +62,7 @@ class Problem:
         The L1 part counts as its chord, a straight line that is exact at both ends of the way.
         """
         if self.lasso is None:
-            return (gradient * direction).sum()
+            return namespace(theta).vdot(gradient, direction)
         xp, end = namespace(theta), theta + direction
         # Where no sign changes, the difference of absolute values would round the step away.
         rise = xp.where(theta * end > 0, xp.sign(theta) * direction, abs(end) - abs(theta))
@@ -92,13 +92,17 @@ class Problem:
         return np.ones(len(self.ridge), bool) if self.lasso is None else self.lasso == 0
 
     def project(self, change: Array) -> Array:
-        """Keep a change out of absent classes, and its sum over the others at 0.
+        """Apply `project` to the columns that are free of the L1 penalty."""
+        return project(change, self.present, None if self.lasso is None else self.is_smooth)
 
-        A softmax ignores that sum, and an L2 penalty is least where it is 0.
-        """
-        if change.ndim == 1:
-            return change
-        present = self.present[:, None]
-        change = namespace(change).where(present, change, 0)
-        mean = change.sum(axis=0, keepdims=True) / present.sum(dtype=change.dtype)
-        return change - present * (mean if self.lasso is None else mean * self.is_smooth[None])
+
+def project(change: Array, present: Array, columns: Array | None = None) -> Array:
+    """Keep a change out of absent classes, and its sum over the others at 0 in ``columns`` or all.
+
+    A softmax ignores that sum, and an L2 penalty is least where it is 0.
+    """
+    if change.ndim == 1:
+        return change
+    change = namespace(change).where(present[:, None], change, 0)
+    mean = change.sum(axis=0, keepdims=True) / present.sum(dtype=change.dtype)
+    return change - present[:, None] * (mean if columns is None else mean * columns[None])

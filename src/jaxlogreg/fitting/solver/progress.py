@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxlogreg.fitting.solver.control import scalars
 from jaxlogreg.fitting.solver.curvature.dense import Dense
 from jaxlogreg.fitting.solver.goal import Goal
 from jaxlogreg.fitting.solver.line_search import value_noise
@@ -24,6 +25,7 @@ _FRESH_DRIFT = 0.05  # Below this, measuring the curvature again would change li
 _TRUSTED_DRIFT = 1.0  # Above this, the curvature is too old to vouch for convergence.
 _TAIL = 1e-4  # A row with less curvature than this, per squared move, is in the tail.
 _NEAR_FACTOR = 30  # How far short of the bound the measured moves may end a fit.
+_BEST_UNTRIED_RATIO = 0.1
 _PATIENCE = 100  # Trials without improvement before giving up.
 
 
@@ -77,13 +79,12 @@ class Progress(NamedTuple):
     @classmethod
     def start(cls, value: Array, drift: Array) -> "Progress":
         """Return the record of no steps, in the type of ``value``."""
-        xp = namespace(value)
-        zero = xp.zeros_like(value)[()]
+        zero = namespace(value).zeros_like(value)[()]
         return cls(zero + drift, zero, zero, zero, zero + np.inf, zero, zero, zero, zero)
 
     def after_step(self, goal: Goal, step: Step) -> "Progress":
         """Record an accepted step."""
-        xp = namespace(step.move)
+        xp = scalars(step.move)
         fall = xp.nan_to_num(xp.clip(xp.log(step.decrement_before / step.decrement), -3, 30))
         full_move = step.move / step.length  # A shortened step proves nothing by being small.
         is_calm = full_move <= goal.calm_move
@@ -119,7 +120,7 @@ class Progress(NamedTuple):
 
     def _outlasts(self, n_steps: float, goal: Goal, stage: Stage, decrement: Array) -> Array:
         """Tell whether, at this pace, the goal is more than ``n_steps`` away."""
-        remaining = namespace(decrement).log(decrement / goal.decrement(stage))
+        remaining = scalars(decrement).log(decrement / goal.decrement(stage))
         return (self.pace * n_steps < remaining) | ((remaining <= 0) & (self.calm == 0))
 
     def wants_curvature(self, goal: Goal, stage: Stage, decrement: Array) -> Array:
@@ -138,7 +139,7 @@ class Progress(NamedTuple):
         self, goal: Goal, stage: Stage, value: Array, decrement: Array, steps: Array
     ) -> Array:
         """Return `RUNNING`, `HAND_OVER` or a `Status`, after ``steps`` trials in this stage."""
-        xp = namespace(value)
+        xp = scalars(value)
         # The rougher the curvature, the longer separation can hide from it.
         evidence = 1 if stage.is_exact else 3 if stage.curvature is Dense else 10
         calm = self.calm >= xp.where(goal.unpenalised, evidence, 1)
@@ -147,7 +148,10 @@ class Progress(NamedTuple):
         # The decrement bounds the worst row imaginable. Near the goal, the moves of the real rows,
         # summed over all the steps to come, may show that they are there already.
         ratio = _contraction(self.pace)
-        arrived = (self.reach * ratio <= (1 - ratio) * goal.tol / 2) & (ratio < 1)
+        left = self.reach * ratio
+        if stage.is_exact:  # The step that is added untried gains about as much as the last few.
+            left *= xp.maximum(ratio, _BEST_UNTRIED_RATIO)
+        arrived = (left <= (1 - ratio) * goal.tol / 2) & (ratio < 1)
         near = decrement <= goal.decrement(stage) * xp.where(arrived, _NEAR_FACTOR**2, 1)
         converged = (calm & near) | settled
         stuck = (self.idle >= _PATIENCE) | ~xp.isfinite(decrement)
@@ -176,7 +180,7 @@ class Progress(NamedTuple):
 
 def _contraction(pace: Array) -> Array:
     """Return the factor by which each step shrinks the error."""
-    xp = namespace(pace)
+    xp = scalars(pace)
     return xp.exp(-xp.maximum(pace, 0) / 2)
 
 

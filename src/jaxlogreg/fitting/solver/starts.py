@@ -9,10 +9,11 @@ from jaxlogreg.fitting.solver.descent import Descent
 from jaxlogreg.fitting.solver.frame import pack, to_theta
 from jaxlogreg.fitting.solver.goal import Goal
 from jaxlogreg.fitting.solver.plan import Stage
-from jaxlogreg.fitting.solver.problem import Point, Problem
+from jaxlogreg.fitting.solver.problem import Point, Problem, project
 from jaxlogreg.fitting.solver.task import Task
 from jaxlogreg.model.arrays import Array, namespace
 from jaxlogreg.model.params import Params
+from jaxlogreg.model.penalty import Penalty
 
 NEVER = -1e30
 """The intercept of a class without weight: finite, but its probability is exactly 0."""
@@ -21,24 +22,26 @@ _WARM_UP_STEPS = 30
 _WARM_UP_RIDGE = 0.02
 
 
-def null_model(task: Task, problem: Problem) -> tuple[Array, Array]:
+def null_model(task: Task) -> tuple[Array, Array]:
     """Return the model that predicts the class shares, and its objective apart from offsets."""
     totals, labels = task.totals, task.labels
+    total, present = totals.sum(), task.present
     xp = namespace(totals)
-    log_shares = xp.where(totals > 0, xp.log(totals) - xp.log(problem.total_weight), NEVER)
-    intercept = log_shares[1] - log_shares[0] if problem.present.ndim == 0 else log_shares
+    log_shares = xp.where(totals > 0, xp.log(totals) - xp.log(total), NEVER)
+    intercept = log_shares[1] - log_shares[0] if present.ndim == 0 else log_shares
     if labels.offset is not None:
-        intercept -= xp.einsum("i,i...", labels.weight, labels.offset) / problem.total_weight
+        intercept -= xp.einsum("i,i...", labels.weight, labels.offset) / total
     coef = xp.zeros((*intercept.shape, len(task.frame.scale)), totals.dtype)
     theta = pack(Params(coef, intercept * task.frame.constant))
     if theta.ndim == 2:
-        theta = xp.where(problem.present[:, None], problem.project(theta), theta)
+        theta = xp.where(present[:, None], project(theta, present), theta)
     return theta, -xp.sum(totals * log_shares)
 
 
-def from_params(task: Task, problem: Problem, params: Params, null: Array) -> Array:
+def from_params(task: Task, penalty: Penalty, params: Params, null: Array) -> Array:
     """Express ``params`` as ``theta``, with absent classes as in the null model."""
-    return null + problem.project(to_theta(task.frame, params) - null)
+    shifts = (np.arange(null.shape[-1]) == 0) | (penalty.l1 == 0)
+    return null + project(to_theta(task.frame, params) - null, task.present, shifts)
 
 
 def warm_up(sample: Problem, stage: Stage, size: int, goal: Goal, null: Array) -> Array:

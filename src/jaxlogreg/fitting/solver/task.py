@@ -58,11 +58,11 @@ class Task:
         )
         return cls(source, labels, form, totals, frame)
 
-    def select(self, columns: Array) -> "Task":
-        """Return the task on some of the columns."""
-        centre, scale, constant = self.frame
-        frame = Frame(centre[columns], scale[columns], constant)
-        return replace(self, source=self.source.select(columns), frame=frame)
+    @property
+    def present(self) -> Array:
+        """Shaped like one row's logits: whether the class takes part in the fit."""
+        present = (self.totals > 0) | (not self.form.fit_intercept)
+        return present if class_shape(len(present)) else present.all()
 
     @cached_property
     def plan(self) -> Plan:
@@ -88,12 +88,11 @@ class Task:
     def problem(self, penalty: Penalty, *, sampled: bool = False) -> Problem:
         """Return the objective over all rows, or over a sample that stands for them."""
         scale, free = self.frame.scale, 0 * self.frame.constant
-        present = (self.totals > 0) | (not self.form.fit_intercept)
         return Problem(
             self._sample if sampled else self._rows,
             pack(Params(penalty.l2 * scale * scale, free)),
             pack(Params(penalty.l1 * scale, free)) if self.form.has_l1 else None,
-            present if class_shape(len(present)) else present.all(),
+            self.present,
             self.totals.sum(),
         )
 

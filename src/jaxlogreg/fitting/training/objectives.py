@@ -11,7 +11,7 @@ from jax import lax
 
 from jaxlogreg.fitting.training.batches import Batches
 from jaxlogreg.model.arrays import Array, cast, float_dtype, is_traced
-from jaxlogreg.model.data import Data, _require, as_array, check_data
+from jaxlogreg.model.data import Data, as_array, check_data, require
 from jaxlogreg.model.objective import objective
 from jaxlogreg.model.params import Params
 from jaxlogreg.model.penalty import Penalty
@@ -102,7 +102,7 @@ def check_own_data(X: Array, y: Any, weight: Any, offset: Any, classes: tuple[in
     if y.shape[:1] != X.shape[:1]:
         raise ValueError(f"y has shape {y.shape}, but X of shape {X.shape} needs {X.shape[0]} rows")
     if not is_traced(y):
-        _require("y", np.asarray(y), np.isfinite(np.asarray(y)), "finite")
+        require("y", np.asarray(y), np.isfinite(np.asarray(y)), "finite")
     return check_data(X, np.zeros(len(y), bool), weight, offset, classes)._replace(y=y)
 
 

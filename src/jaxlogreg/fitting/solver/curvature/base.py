@@ -64,7 +64,7 @@ def damped_cholesky(matrix: Array, unit: Array) -> tuple[Array, Array]:
     return repeat(
         lambda attempt: xp.isnan(attempt[0][-1, -1]) & (attempt[1] < 1),
         lambda attempt: factor_with(16 * attempt[1]),
-        factor_with(xp.asarray(rounding(matrix), matrix.dtype)),
+        factor_with(xp.asarray(rounding(matrix), matrix.dtype)[()]),
     )
 
 

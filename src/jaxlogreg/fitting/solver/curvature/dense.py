@@ -41,7 +41,8 @@ def assemble_hessian(problem: Problem, blocks: Array) -> tuple[Array, Array, Arr
     """Return the objective's Hessian off its diagonal, that diagonal, and the movable entries."""
     xp, n_logits = namespace(blocks), problem.present.size
     hessian = blocks[0] if n_logits == 1 else _join_classes(blocks, problem)
-    diagonal = positive(xp.diagonal(hessian) + xp.tile(problem.ridge, n_logits), problem)
+    diagonal = positive(hessian.diagonal().reshape(n_logits, -1) + problem.ridge[None], problem)
+    diagonal = diagonal.reshape(-1)
     if n_logits == 1:
         return hessian, diagonal, diagonal > 0
     # Remove the shift that a softmax ignores: hold each smooth column's stiffest class still.

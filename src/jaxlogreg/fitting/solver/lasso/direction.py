@@ -53,7 +53,7 @@ class _Subproblem(NamedTuple):
         xp = namespace(gradient)
         signs = xp.sign(self.theta)
         signs += self._joining(signs, gradient)
-        start = _Walk(0 * self.theta, gradient, signs, xp.asarray(0), xp.asarray(False))
+        start = _Walk(0 * self.theta, gradient, signs, xp.asarray(0)[()], xp.asarray(False)[()])
         most = self.model.most_rounds
         return repeat(lambda walk: ~walk.done & (walk.rounds < most), self._round, start).change
 
@@ -76,31 +76,44 @@ class _Subproblem(NamedTuple):
         slope = xp.where(face, walk.gradient + self.lasso * walk.signs, 0)
         newton = -self.model.solve_on(face, slope)
         closing = (self.lasso > 0) & (walk.signs * newton < 0)
-        reach = xp.where(closing, abs(point) / xp.where(closing, abs(newton), 1), np.inf)
-        n_crossing = xp.count_nonzero(reach <= 1)
+        crossing = closing & (abs(newton) >= abs(point))
+
+        def whole_way() -> _Walk:
+            gradient = walk.gradient + self.model.times(newton)
+            joining = self._joining(walk.signs, gradient)
+            signs = walk.signs + joining
+            return _Walk(walk.change + newton, gradient, signs, walk.rounds + 1, ~joining.any())
+
+        def part_way() -> _Walk:
+            reach = xp.where(crossing, abs(point) / xp.where(crossing, abs(newton), 1), np.inf)
+            trial = self._search(point, newton, slope, reach)
+            stopped = reach <= trial.length
+            return _Walk(
+                xp.where(stopped, -self.theta, walk.change + trial.move),
+                walk.gradient + trial.image,
+                xp.where(stopped, 0, walk.signs),
+                walk.rounds + (trial.length > 0),  # At length 0 an entry only fails to join.
+                walk.done,
+            )
+
+        return branch(crossing.any(), part_way, whole_way)
+
+    def _search(self, point: Array, newton: Array, slope: Array, reach: Array) -> _Trial:
+        """Go along ``newton``, stopping each entry at its ``reach``, for as long as that pays."""
+        xp = namespace(point)
         lengths = xp.minimum(xp.sort(xp.append(reach, xp.ones_like(reach[:1]))), 1)
 
         def attempt(rank: Array) -> _Trial:
             move = xp.where(reach <= lengths[rank], -point, lengths[rank] * newton)
             image = self.model.times(move)
-            return _Trial(rank, lengths[rank], move, image, -xp.sum(move * (slope + image / 2)))
+            return _Trial(rank, lengths[rank], move, image, -xp.vdot(move, slope + image / 2))
 
         # Stopping at the first zero is sure to gain this; going further must gain as much.
-        sure = -xp.sum(slope * newton) * lengths[0] * (1 - lengths[0] / 2)
-        trial = repeat(
+        sure = -xp.vdot(slope, newton) * lengths[0] * (1 - lengths[0] / 2)
+        return repeat(
             lambda trial: (trial.rank > 0) & ~(trial.gain >= sure),
             lambda trial: attempt(trial.rank // 2),
-            attempt(n_crossing),
-        )
-        stopped, gradient = reach <= trial.length, walk.gradient + trial.image
-        signs = xp.where(stopped, 0, walk.signs)
-        joining = branch(n_crossing == 0, lambda: self._joining(signs, gradient), lambda: 0 * signs)
-        return _Walk(
-            xp.where(stopped, -self.theta, walk.change + trial.move),
-            gradient,
-            signs + joining,
-            walk.rounds + (trial.length > 0),  # At length 0 an entry only fails to join.
-            (n_crossing == 0) & ~xp.any(joining != 0),
+            attempt(xp.count_nonzero(reach <= 1)),
         )
 
 

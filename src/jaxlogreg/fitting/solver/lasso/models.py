@@ -81,7 +81,7 @@ class DenseModel(NamedTuple):
 
     def corrected(self, memory: Memory) -> Self:
         """Return the model that the pairs make of this one."""
-        if isinstance(self.matrix, np.ndarray) and not memory.steps[-1].any():
+        if memory.is_known_empty:
             return self
         removed = _removed_by(memory, memory.steps @ self.matrix)
         xp = namespace(removed)

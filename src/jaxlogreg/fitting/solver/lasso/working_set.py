@@ -1,31 +1,65 @@
 """Fit a wide L1 problem on the few columns that matter, and check the rest before stopping."""
 
 import math
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
-from jaxlogreg.fitting.solver.curvature.wide import Diagonal
 from jaxlogreg.fitting.solver.descent import Outcome
+from jaxlogreg.fitting.solver.frame import pack
 from jaxlogreg.fitting.solver.goal import Goal
+from jaxlogreg.fitting.solver.kernels import row_slopes
 from jaxlogreg.fitting.solver.stages import descend
 from jaxlogreg.fitting.solver.task import Task
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.model.arrays import Array
-from jaxlogreg.model.params import class_shape
+from jaxlogreg.model.params import Params, class_shape
 from jaxlogreg.model.penalty import Penalty
+from jaxlogreg.passes.design import Frame
+from jaxlogreg.passes.framed import SelectableSource
 
 _LEAST_PARAMETERS = 512  # Below this, the whole Hessian is cheap.
 _LEAST_COLUMNS = 64
 _ROWS_PER_FIRST_COLUMN = 32
 _ROUGH_STEPS = 6
 _ROUGH_DECREMENT = 1e-3
+_ROUNDING = 64 * np.finfo(np.float64).eps
 
 
 def suits(task: Task) -> bool:
     """Tell whether the problem has an L1 part, is wide, and lets its columns be selected."""
     n_parameters = math.prod(class_shape(task.form.n_classes)) * task.source.shape[1]
-    wide = n_parameters > _LEAST_PARAMETERS and task.source.most_selected >= _LEAST_COLUMNS
-    return task.form.has_l1 and wide
+    return (
+        task.form.has_l1
+        and n_parameters > _LEAST_PARAMETERS
+        and isinstance(task.source, SelectableSource)
+        and task.source.most_selected >= _LEAST_COLUMNS
+    )
+
+
+def _source(task: Task) -> SelectableSource:
+    return cast(SelectableSource, task.source)
+
+
+def _select(task: Task, entries: Array) -> Task:
+    """Return the task on some entries of ``theta``, of which the first is the intercept."""
+    columns, (centre, scale, constant) = entries[1:] - 1, task.frame
+    frame = Frame(centre[columns], scale[columns], constant)
+    return replace(task, source=_source(task).select(columns), frame=frame)
+
+
+def _urges(task: Task, part: Task, theta: Array, l1: Array) -> Array:
+    """Return how far each column's gradient may exceed the penalty, at a ``theta`` of ``part``.
+
+    It is one product with X as it is stored. Rounding, which is large for a column far from 0,
+    counts in the column's favour.
+    """
+    slopes = row_slopes(task.labels._replace(X=_source(part).design(part.frame)), theta)
+    centre = task.frame.centre
+    gradient = _source(task).sums(slopes) - slopes.sum(axis=0)[..., None] * centre
+    doubt = _ROUNDING * abs(slopes).sum(axis=0)[..., None] * abs(centre)
+    return pack(Params(np.atleast_2d(abs(gradient) + doubt).max(axis=0) - l1, np.float64(0)))
 
 
 def _step_cells(task: Task) -> float:
@@ -36,39 +70,48 @@ def _step_cells(task: Task) -> float:
 
 def descend_on_working_sets(task: Task, penalty: Penalty, goal: Goal, theta: Array) -> Outcome:
     """Solve on a growing set of columns, until no other has a gradient above the penalty."""
-    problem, n_features = task.problem(penalty), task.source.shape[1]
-    spread = np.sqrt(Diagonal.measure(problem, theta).variances)
-    size = max(_LEAST_COLUMNS, task.source.shape[0] // _ROWS_PER_FIRST_COLUMN) // 2
-    solved = np.zeros(1 + n_features, bool)  # Columns of a fit that went all the way.
-    outcome, steps = None, np.int32(0)
+    most, entries = _source(task).most_selected, np.arange(theta.shape[-1])
+    size = max(_LEAST_COLUMNS, task.source.shape[0] // _ROWS_PER_FIRST_COLUMN)
+    held = entries == 0  # And later, the columns of each fit that went all the way.
+    working = np.flatnonzero(held | _in_use(theta))
+    if len(working) > most:
+        return descend(task, penalty, goal, theta)
+    part, finished, steps = _select(task, working), None, np.int32(0)
     while True:
-        point = problem.point_at(theta)
-        urge = np.atleast_2d((abs(point.gradient) - problem.lasso) / spread).max(axis=0)
-        if outcome is not None and not np.any(urge[~solved] > 0):
-            return outcome._replace(point=point, last_step=0 * theta, ending=None)
-        kept = solved | np.atleast_2d(theta != 0).any(axis=0) | problem.is_smooth
+        urge = _urges(task, part, theta[..., working], penalty.l1)
+        if not np.isfinite(urge.sum()):
+            return descend(task, penalty, goal, theta, steps)
+        if finished is not None and not np.any(urge[~held] > 0):
+            return finished
+        kept = held | _in_use(theta)
         n_kept, n_wanting = np.sum(kept), np.sum(~kept & (urge > 0))
         size = max(size, n_kept + min(max(n_kept, size), n_wanting + n_kept // 4 + 8))
-        if size > task.source.most_selected or not np.isfinite(urge.sum()):
-            return descend(task, penalty, goal, point, steps)
-        columns = np.sort(np.argpartition(np.where(kept, -np.inf, -urge), size - 1)[:size])
+        if size > most:
+            return descend(task, penalty, goal, theta, steps)
+        working = np.sort(np.argpartition(np.where(kept, -np.inf, -urge), size - 1)[:size])
+        part = _select(task, working)
+        if _step_cells(part) > _step_cells(task) / 2:  # The frequent words of a text, for one.
+            return descend(task, penalty, goal, theta, steps)
+
         # While columns are left waiting the set is sure to change, so a rough fit will do.
         is_rough = n_kept + n_wanting > size
-        rough = goal.rough(
-            _ROUGH_DECREMENT * point.value, min(steps + _ROUGH_STEPS, goal.max_steps)
-        )
-        start = point._replace(theta=theta[..., columns], gradient=point.gradient[..., columns])
-        part = task.select(columns[1:] - 1)
-        if _step_cells(part) > _step_cells(task) / 2:  # The frequent words of a text, for one.
-            return descend(task, penalty, goal, point, steps)
-        outcome = descend(part, penalty, rough if is_rough else goal, start, steps)
+        start, aim = part.problem(penalty).point_at(theta[..., working]), goal
+        if is_rough:
+            aim = goal.rough(
+                _ROUGH_DECREMENT * start.value, min(steps + _ROUGH_STEPS, goal.max_steps)
+            )
+        outcome = descend(part, penalty, aim, start, steps)
         theta, steps = np.zeros_like(theta), outcome.steps
-        theta[..., columns] = outcome.point.theta + outcome.last_step
-        if is_rough and steps < goal.max_steps:
-            outcome = None
-        elif is_rough or outcome.status != Status.CONVERGED:
-            status = np.int32(Status.MAX_STEPS) if is_rough else outcome.status
-            point = problem.point_at(theta)
-            return outcome._replace(point=point, last_step=0 * theta, status=status, ending=None)
-        else:
-            solved[columns] = True
+        theta[..., working] = outcome.point.theta + outcome.last_step
+        point = outcome.point._replace(theta=theta, gradient=None)
+        outcome = outcome._replace(point=point, last_step=0, ending=None)
+        if is_rough and steps >= goal.max_steps:
+            return outcome._replace(status=np.int32(Status.MAX_STEPS))
+        if not is_rough and outcome.status != Status.CONVERGED:
+            return outcome
+        finished = None if is_rough else outcome
+        held[working] |= not is_rough
+
+
+def _in_use(theta: Array) -> Array:
+    return np.atleast_2d(theta).any(axis=0)
