@@ -12,6 +12,7 @@ from jax import lax
 
 from jaxlogreg.fitting.implicit.columns import Columns, choose_columns
 from jaxlogreg.fitting.implicit.shifts import Shifts, less_mean
+from jaxlogreg.fitting.solver.task import Form
 from jaxlogreg.model.arrays import Array, matmul
 from jaxlogreg.model.cross_entropy import cross_entropy
 from jaxlogreg.model.data import Data
@@ -39,20 +40,20 @@ class Problem(NamedTuple):
     redundant: Array = None
 
     @classmethod
-    def around(cls, params: Params, data: Data, penalty: Penalty, fit_intercept: bool) -> Self:
+    def around(cls, params: Params, data: Data, penalty: Penalty, form: Form) -> Self:
         """Pose the problem at its optimum, ``params``."""
         params, data, penalty = lax.stop_gradient((params, data, penalty))
         coef, weighted = jnp.atleast_2d(params.coef), data.weight > 0
         present = jnp.ones(params.intercept.shape, bool)
-        if present.ndim and fit_intercept:
+        if present.ndim and form.fit_intercept:
             present = jnp.zeros_like(present).at[data.y.astype(int)].max(weighted)
         # The kink of an L1 penalty holds a zero where it is.
         support = ((coef != 0) | (penalty.l1 == 0)) & present.reshape(-1, 1)
         return cls(
-            choose_columns(data.X, weighted, fit_intercept),
+            choose_columns(data.X, weighted, form.fit_intercept),
             present,
-            jnp.column_stack([present.reshape(-1) & fit_intercept, support]),
-            Shifts.around(coef, penalty, present, support) if present.ndim else None,
+            jnp.column_stack([present.reshape(-1) & form.fit_intercept, support]),
+            Shifts.around(coef, penalty, present, support, form.has_l1) if present.ndim else None,
         )
 
     def convert(self, data: Data) -> Data:
@@ -93,14 +94,18 @@ class Problem(NamedTuple):
     def objective(self, theta: Array, rows: Data, penalty: Penalty) -> Array:
         """Return the objective over converted rows."""
         loss = weighted_loss(self.scores(theta, rows), rows)
-        return loss + penalty(self.cheapest(theta, penalty))
+        return loss + penalty(self.best_shifted(self.shortest(theta), penalty))
 
-    def cheapest(self, theta: Array, penalty: Penalty) -> Array:
-        """Return the coefficients of least penalty among those that predict as ``theta`` does."""
+    def shortest(self, theta: Array) -> Array:
+        """Return the coefficients of ``theta``, less their part along the `redundant` changes."""
         coef = self.coef(theta)
-        if self.redundant is not None:
-            along = matmul(coef.reshape(-1), self.redundant)
-            coef -= matmul(self.redundant, along).reshape(coef.shape)
+        if self.redundant is None:
+            return coef
+        along = matmul(coef.reshape(-1), self.redundant)
+        return coef - matmul(self.redundant, along).reshape(coef.shape)
+
+    def best_shifted(self, coef: Array, penalty: Penalty) -> Array:
+        """Return ``coef`` with a softmax's shifts where the penalty is least."""
         return coef if self.shifts is None else self.shifts.cheapest(coef, penalty)
 
     def gradient(self, theta: Array, rows: Data, penalty: Penalty) -> Array:

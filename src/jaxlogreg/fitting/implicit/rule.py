@@ -9,7 +9,9 @@ from jax.custom_derivatives import SymbolicZero, zero_from_primal
 
 from jaxlogreg.fitting.implicit.hessian import Basis, choose_basis, hessian_at, redundant_changes
 from jaxlogreg.fitting.implicit.problem import Problem
-from jaxlogreg.model.arrays import Array, PyTree, cast
+from jaxlogreg.fitting.solver.fits import Fit
+from jaxlogreg.fitting.solver.task import Form
+from jaxlogreg.model.arrays import Array, cast
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.params import Params
 from jaxlogreg.model.penalty import Penalty
@@ -20,11 +22,11 @@ Inputs = dict[str, Array]
 
 
 def fit_tangent(
-    fit: PyTree,
+    fit: Fit,
     primals: tuple[Data, Penalty],
     tangents: tuple[Data, Penalty],
-    fit_intercept: bool,
-) -> PyTree:
+    form: Form,
+) -> Fit:
     """Return how ``fit`` changes with its data and penalty, whose tangents may be symbolic zeros.
 
     For higher orders to be right, ``fit`` must come from the function that has this rule.
@@ -34,7 +36,7 @@ def fit_tangent(
         for name, change in _by_name(*tangents).items()
         if change is not None and not isinstance(change, SymbolicZero)
     }
-    params, objective = _tangents(fit.params, fit.converged, *primals, changes, fit_intercept)
+    params, objective = _tangents(fit.params, fit.converged, *primals, changes, form)
     return zero_from_primal(fit)._replace(params=params, objective=objective)
 
 
@@ -51,14 +53,14 @@ def _with_inputs(data: Data, penalty: Penalty, inputs: Inputs) -> tuple[Data, Pe
     )
 
 
-@partial(jax.jit, static_argnames="fit_intercept")
+@partial(jax.jit, static_argnames="form")
 def _tangents(
     params: Params,
     converged: Array,
     data: Data,
     penalty: Penalty,
     changes: Inputs,
-    fit_intercept: bool,
+    form: Form,
 ) -> tuple[Params, Array]:
     dtype = params.coef.dtype
     data, penalty = data.cast(dtype, params.intercept.shape), penalty.cast(dtype)
@@ -67,13 +69,13 @@ def _tangents(
     y, weight, penalty = jax.tree.map(_finite, (data.y, data.weight, penalty))
     data, changes = data._replace(y=y, weight=weight), cast(changes, dtype)
 
-    problem = Problem.around(params, data, penalty, fit_intercept)
+    problem = Problem.around(params, data, penalty, form)
     theta, rows = problem.to_theta(params), problem.convert(data)
     optimum = lax.stop_gradient((theta, rows, penalty))
     basis = choose_basis(problem, *optimum)
     if "alpha" in changes and params.coef.size:
         problem, known = _await_penalty(problem, basis, *optimum)
-        changes["alpha"] = _defined_if(known, changes["alpha"])
+        changes["alpha"] = _defined_if(known, changes["alpha"], spare_zero=True)
 
     def at_optimum(inputs: Inputs) -> tuple[Array, Array, Penalty]:
         moved_data, moved_penalty = _with_inputs(data, penalty, inputs)
@@ -101,7 +103,8 @@ def _await_penalty(
     """Prepare for a derivative in ``alpha`` at 0, and tell whether it will be right.
 
     Dependent columns then leave many optima, and the least penalty picks one at once. The
-    derivative starts from that one, where the penalty has no slope towards the others.
+    derivative starts from that one, where the penalty has no slope towards the others. Only an L2
+    penalty's choice is sought, and only with a factorised ``basis``.
     """
     unpenalised, hessian = penalty.alpha == 0, hessian_at(problem, theta, rows, penalty)
     if basis.axes is not None:
@@ -109,18 +112,23 @@ def _await_penalty(
         find = partial(redundant_changes, problem, basis, hessian)
         problem = problem._replace(redundant=lax.cond(unpenalised, find, lambda: nothing))
     per_alpha = Penalty(1, penalty.l1_ratio)
-    slope = jax.grad(lambda point: per_alpha(problem.cheapest(point, penalty)))(theta)
+    slope = jax.grad(lambda coef: per_alpha(problem.best_shifted(coef, penalty)))(
+        problem.shortest(theta)
+    )
+    slope = jnp.zeros_like(theta).at[:, 1:].set(slope * problem.columns.scale[None])
     return problem, basis.in_range(hessian, jnp.where(unpenalised & problem.free, slope, 0))
 
 
-def _defined_if(defined: Array, change: Array) -> Array:
+def _defined_if(defined: Array, change: Array, *, spare_zero: bool = False) -> Array:
     """Return ``change``, or NaN if it is not ``defined``.
 
     In reverse mode a cotangent of 0 stays 0, so a caller can leave a failed member out of a batch.
+    With ``spare_zero``, so does a tangent of 0.
     """
+
+    def mark(spare: bool, _identity: object, values: Array) -> Array:
+        return jnp.where(defined | (spare & (values == 0)), values, jnp.nan)
+
     return lax.custom_linear_solve(
-        lambda same: same,
-        change,
-        solve=lambda _, tangent: jnp.where(defined, tangent, jnp.nan),
-        transpose_solve=lambda _, seed: jnp.where(defined | (seed == 0), seed, jnp.nan),
+        lambda same: same, change, partial(mark, spare_zero), partial(mark, True)
     )

@@ -17,7 +17,8 @@ class Shifts(NamedTuple):
     Attributes:
         present: Shape ``(classes,)``: whether the class takes part in the fit.
         shiftable: Shape ``(features,)``: whether no zero holds the column in place.
-        signs: Shape ``(features,)``: the mean sign of the column's coefficients.
+        signs: Shape ``(features,)``: the mean sign of the column's coefficients; None if the
+            penalty has no L1 part.
         balance: Shape ``(features,)``: the value that `_imbalance` keeps. It is 0, unless a pure
             L1 penalty leaves the shift open.
     """
@@ -28,14 +29,18 @@ class Shifts(NamedTuple):
     balance: Array
 
     @classmethod
-    def around(cls, coef: Array, penalty: Penalty, present: Array, support: Array) -> Self:
+    def around(
+        cls, coef: Array, penalty: Penalty, present: Array, support: Array, has_l1: bool
+    ) -> Self:
         """Describe the shifts at the optimum ``coef``, of which ``support`` can move."""
         shiftable = jnp.all(support == present[:, None], axis=0)
-        shifts = cls(present, shiftable, _mean(jnp.sign(coef), present), None)
+        shifts = cls(present, shiftable, _mean(jnp.sign(coef), present) if has_l1 else None, None)
         return shifts._replace(balance=shifts._imbalance(coef, penalty))
 
     def _imbalance(self, coef: Array, penalty: Penalty) -> Array:
         """Return the penalty's slope along each shift, divided by its curvature."""
+        if self.signs is None:
+            return _mean(coef, self.present)
         curved = penalty.l2 > 0
         ratio = jnp.where(curved, penalty.l1 / jnp.where(curved, penalty.l2, 1), 0)
         return _mean(coef, self.present) + ratio * self.signs
@@ -46,10 +51,16 @@ class Shifts(NamedTuple):
         return jnp.where(self.present[:, None], coef - shift[None], 0)
 
     def cheapest(self, coef: Array, penalty: Penalty) -> Array:
-        """Shift the columns to where the penalty is least or, at ``alpha=0``, is about to be."""
-        awaiting = (penalty.alpha == 0) & (penalty.l1_ratio > 0) & self.present[:, None]
+        """Shift the columns to where the penalty is least.
+
+        At ``alpha=0`` or ``l1_ratio=1`` many shifts can tie. A one-sided derivative starts from the
+        one that would win after the least change of that setting.
+        """
+        if self.signs is None:
+            return self.settle(coef, penalty)
+        may_tie = (penalty.l2 == 0) & (penalty.l1_ratio > 0) & self.present[:, None]
         shifted = coef - _best_shift(coef, penalty.l1_ratio, self.present)[None]
-        return jnp.where(awaiting, shifted, self.settle(coef, penalty))
+        return jnp.where(may_tie, shifted, self.settle(coef, penalty))
 
 
 def _mean(values: Array, present: Array) -> Array:
