@@ -1,5 +1,6 @@
 import jax
 import pytest
+from threadpoolctl import threadpool_limits
 
 
 @pytest.fixture
@@ -21,6 +22,13 @@ def compilations():
     jax.monitoring.register_event_duration_secs_listener(listen)
     yield seen
     jax.monitoring.unregister_event_duration_listener(listen)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_blas_thread():
+    """The tests already run on every core, and idle BLAS threads spin."""
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 @pytest.fixture(autouse=True)

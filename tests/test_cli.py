@@ -147,7 +147,7 @@ def test_a_config_saved_by_windows_is_read():
 
 def test_labels_stay_text_on_the_terminal(capsys):
     Path("table.csv").write_text("x,y\n1,[/b]\n2,:smile:\x1b[2J\n3,[/b]\n")
-    run('[data]\nsource = "table.csv"\nlabel = "y"\n')
+    run('[data]\nsource = "table.csv"\nlabel = "y"\nencoding = "utf-8"\n')
     assert r"'[/b]' against ':smile:\x1b[2J'" in capsys.readouterr().err
 
 

@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from support.cases import RIDGE, TINY_X, TINY_Y, synthetic
 from support.oracle import assert_optimal
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import jaxlogreg as jlr
 from jaxlogreg.passes import host
@@ -145,6 +145,7 @@ def test_empty_input_and_a_start_of_the_wrong_shape_are_refused():
         jlr.solve(TINY_X, TINY_Y, init=jlr.init_params(2, 3))
 
 
+@threadpool_limits.wrap(2, "blas")
 def test_fits_in_several_threads_are_right_and_restore_blas():
     problems, before = [synthetic(seed, 30_000, 4) for seed in range(6)], threadpool_info()
     with ThreadPoolExecutor(3) as pool:

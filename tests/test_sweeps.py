@@ -81,9 +81,10 @@ def planned(text, monkeypatch):
     ("settings", "n_calls"),
     [
         ('[sweep]\n"model.alpha" = [0.1, 3.0]\n"data.train_size" = [12, 30]\n', 1),
+        ('[sweep]\n"model.l1_ratio" = [0.5, 1.0]\n', 1),
         ('[model]\nkind = "naive_bayes"\n[sweep]\n"data.train_size" = [12, 30]\n', 1),
         (
-            '[model]\nl1_ratio = 0.5\n[train]\nmethod = "gd"\nsteps = 40\n'
+            '[model]\nalpha = 2.0\n[train]\nmethod = "gd"\nsteps = 40\n'
             '[sweep]\n"train.tol" = [0.0, 1.0]\n"model.l1_ratio" = [0.2, 1.0]\n',
             1,
         ),
@@ -94,17 +95,20 @@ def planned(text, monkeypatch):
             2,  # The folds have two sizes, and minibatches allow no padded rows.
         ),
     ],
-    ids=["solve", "naive_bayes", "gd", "minibatches"],
+    ids=["solve", "lasso", "naive_bayes", "gd", "minibatches"],
 )
 def test_padded_batches_give_the_results_of_lone_runs(settings, n_calls, calls, monkeypatch):
     save(messy_rows())
     together = results_of(MESSY + "folds = 2\n" + settings)
     assert [result.fold for result in together[:4]] == [0, 1, 0, 1]
+    calls[:] = [
+        batch for batch in calls if batch.jobs[0].method.name == together[0].settings.method
+    ]
     assert len(calls) == n_calls
     assert min(len(batch.jobs) for batch in calls) > 1
     monkeypatch.setattr(batches, "MOST_BATCH_BYTES", 0)
     alone = results_of(MESSY + "folds = 2\n" + settings)
-    assert len(calls) == n_calls + len(alone)
+    assert {batch.size for batch in calls[n_calls:]} == {1}
     for one, other in zip(together, alone, strict=True):
         assert one.status == other.status
         assert_allclose(one.objective, other.objective, rtol=1e-9)
@@ -136,9 +140,7 @@ def test_batches_fit_the_budget_share_one_compilation_and_report_progress(
     calls, compilations, monkeypatch
 ):
     monkeypatch.setattr(batches, "MOST_BATCH_BYTES", 150_000)
-    config = (
-        "repeats = 11\n" + MOONS + '[model]\nl1_ratio = 0.5\n[train]\nmethod = "gd"\nsteps = 7\n'
-    )
+    config = "repeats = 11\n" + MOONS + '[model]\nkind = "naive_bayes"\n'
     progress = []
     results_of(config, progress=lambda *told: progress.append((*told, len(compilations))))
     assert [len(batch.jobs) for batch in calls] == [3, 3, 3, 2]

@@ -41,6 +41,8 @@ __version__ = "0.1.0"
 
 # These modules bring in other libraries, so each loads when it is first used.
 _LAZY = {
+    "infer": "inference.infer",
+    "SeparationError": "inference.separation",
     "CrossValidation": "fitting.cross_validation",
     "GaussianNB": "estimators.naive_bayes",
     "LabelledData": "files.datasets",

@@ -20,7 +20,7 @@ def find_encoding(path: Path) -> str:
     content = path.read_bytes()
     found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_SAVED_AS)
     if found["encoding"] is None:
-        raise UserError(f"{path} is not a text file; save a table as CSV")
+        raise UserError(f"{path} is not a text file; save a table as CSV, or name its encoding")
     return codecs.lookup(found["encoding"]).name
 
 

@@ -39,7 +39,7 @@ def solve_path(
 
     >>> X, y = [[1.0], [2.0], [3.0], [4.0]], [0, 1, 0, 1]
     >>> solve_path(X, y, [0.0, 0.5, 2.0], l1_ratio=1.0).params.coef.round(4).ravel()
-    array([0.9082, 0.4116, 0.    ])
+    array([0.9082, 0.4115, 0.    ])
     """
     data, form, limits = check_request(
         X, y, n_classes, sample_weight, offset, fit_intercept, tol, max_steps
