@@ -8,7 +8,7 @@ import scipy.sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from jaxlogreg.estimators.classifier import Classifier
-from jaxlogreg.estimators.features import naming_bad_cells, read_features, require_finite_cells
+from jaxlogreg.estimators.features import feature_names, naming_bad_cells, read_features
 from jaxlogreg.estimators.targets import (
     read_labels,
     read_weights,
@@ -19,6 +19,7 @@ from jaxlogreg.fitting.solve import solve
 from jaxlogreg.fitting.solver.fits import Fit
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.inputs.advice import ADVICE
+from jaxlogreg.inputs.frames import require_finite_cells
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.params import Params
@@ -66,7 +67,7 @@ class LinearClassifier(Classifier):
     def _logits(self, X: Array) -> Array:
         scores = logits(self.params_, X)
         if not np.isfinite(scores).all():
-            require_finite_cells(self, X)
+            require_finite_cells(X, feature_names(self))
             raise ValueError("the logits are not finite: X or coef_ is too large, or coef_ has NaN")
         return scores
 

@@ -6,11 +6,12 @@ from typing import Any, Self
 import numpy as np
 
 from jaxlogreg.estimators.classifier import Classifier
-from jaxlogreg.estimators.features import column_name, read_features, require_finite_cells
+from jaxlogreg.estimators.features import feature_names, read_features
 from jaxlogreg.estimators.options import check_flag
 from jaxlogreg.estimators.targets import read_labels, read_weights, require_two_classes
 from jaxlogreg.fitting.moments import Moments, host_moments
 from jaxlogreg.fitting.naive_bayes import model_from_moments
+from jaxlogreg.inputs.frames import column_name, require_finite_cells
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import Data, as_array, check_number
 from jaxlogreg.model.naive_bayes import NaiveBayes
@@ -119,7 +120,7 @@ class GaussianNB(Classifier):
             block = X[start : start + size]
             block = block.toarray() if is_sparse(block) else block
             if not np.isfinite(block).all():
-                require_finite_cells(self, X)
+                require_finite_cells(X, feature_names(self))
             parts.append(function(block))
         return np.concatenate(parts)
 
@@ -158,9 +159,9 @@ class GaussianNB(Classifier):
         if not np.isfinite(model.prior).all():
             raise ValueError("the sum of sample_weight is beyond the range of float64")
         if not (usable := np.isfinite(variance).all(axis=0)).all():
-            require_finite_cells(self, data.X, data.weight)
+            require_finite_cells(data.X, feature_names(self), data.weight)
             raise ValueError(
-                f"the variance of column {column_name(self, int(np.argmin(usable)))} of X is "
+                f"the variance of column {column_name(feature_names(self), int(np.argmin(usable)))} of X is "
                 "beyond the range of float64; change the column's units"
             )
         self.class_prior_ = model.prior if self.priors is None else self._given_priors()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
+from jaxlogreg.inputs.frames import label_array, number_labels
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import as_array, check_data, check_number
 
@@ -15,20 +16,12 @@ from jaxlogreg.model.data import as_array, check_data, check_number
 def read_labels(y: Any, n_rows: int | None = None, name: str = "y") -> tuple[Array, Array]:
     """Return the sorted classes, in the labels' own type, and each row's number among them."""
     labels = _as_vector(y, name)
+    classes, codes = number_labels(labels if labels.ndim else y, name)
     if n_rows is not None and len(labels) != n_rows:
         raise ValueError(
             f"X and y have inconsistent numbers of samples: X has {n_rows} rows, "
             f"but y has {len(labels)} labels"
         )
-    if labels.dtype.kind in "OT":
-        classes, codes = _number_objects(labels.tolist(), name)
-    else:
-        classes = np.unique(labels)
-        if classes.dtype.kind in "fmM" and np.isnan(classes).any():
-            raise _missing(name, int(np.argmax(np.isnan(labels))))
-        codes = np.searchsorted(classes, labels)
-    if classes.dtype.kind == "f" and not np.all(np.isfinite(classes)):
-        raise ValueError(f"{name} contains infinity, which is not a class")
     if classes.dtype.kind == "c" or (classes.dtype.kind == "f" and np.any(classes % 1)):
         raise ValueError(
             f"Unknown label type: {name} is continuous, but a classifier needs classes; "
@@ -45,14 +38,7 @@ def read_labels(y: Any, n_rows: int | None = None, name: str = "y") -> tuple[Arr
 def _as_vector(y: Any, name: str) -> Array:
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
-    if np.ma.is_masked(y):
-        raise _missing(name, int(np.argmax(np.ma.getmaskarray(y))))
-    labels = np.asarray(y)
-    if labels.dtype.kind in "US" and isinstance(y, list | tuple):
-        as_given = np.array(y, object)  # NumPy would turn a NaN among strings into "nan".
-        labels = (
-            labels if all(isinstance(each, str | bytes) for each in as_given.flat) else as_given
-        )
+    labels = label_array(y, name)
     if labels.ndim == 2 and labels.shape[1] == 1:
         warnings.warn(
             f"A column-vector {name} was passed when a 1d array was expected, and was flattened.",
@@ -60,39 +46,7 @@ def _as_vector(y: Any, name: str) -> Array:
             stacklevel=5,
         )
         return labels[:, 0]
-    if labels.ndim != 1:
-        given = f"shape {labels.shape}" if labels.ndim else type(y).__name__
-        raise ValueError(f"{name} should be a 1d array of labels, not {given}")
     return labels
-
-
-def _missing(name: str, row: int) -> ValueError:
-    return ValueError(f"{name} contains NaN (a missing label) in row {row}; drop that row")
-
-
-def _is_missing(label: Any) -> bool:
-    """Recognise None, NaN, NaT, and pandas' NA, whose comparisons are not booleans."""
-    same = label == label
-    return label is None or not isinstance(same, bool | np.bool_) or not same
-
-
-def _number_objects(labels: list[Any], name: str) -> tuple[Array, Array]:
-    """Number Python objects by hashing, which is many times faster than sorting them."""
-    distinct = list(dict.fromkeys(labels))
-    if any(map(_is_missing, distinct)):
-        raise _missing(name, next(row for row, label in enumerate(labels) if _is_missing(label)))
-    try:
-        distinct.sort()
-    except TypeError:
-        kinds = sorted({type(label).__name__ for label in distinct})
-        if len(kinds) > 1:
-            raise ValueError(f"{name} mixes labels of types {kinds}; give them one type") from None
-        distinct.sort(key=repr)
-    place = {label: number for number, label in enumerate(distinct)}
-    codes = np.fromiter(map(place.__getitem__, labels), np.intp, len(labels))
-    if all(type(label) in (bool, int, float) or isinstance(label, np.number) for label in distinct):
-        return np.array(distinct), codes
-    return np.fromiter(distinct, object, len(distinct)), codes
 
 
 def read_weights(sample_weight: Any, X: Array) -> Array | None:

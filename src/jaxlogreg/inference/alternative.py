@@ -48,10 +48,10 @@ def decide(rows: Array, choose_basis: Callable[[Array], Array], first: Array) ->
     """
     working = first
     while True:
-        direction, weights = _decide_all(rows[working], choose_basis(working))
+        direction, weights = decide_all(rows[working], choose_basis(working))
         if direction is None:
             return Alternative(None, np.bincount(working, weights, minlength=len(rows)))
-        slack = _slack(rows, direction)
+        slack = least_products(rows, np.abs(rows), direction)
         slack[working] = np.inf
         wrong = np.flatnonzero(~(slack > 0))
         if not len(wrong):
@@ -60,21 +60,29 @@ def decide(rows: Array, choose_basis: Callable[[Array], Array], first: Array) ->
         working = np.r_[working, wrong[worst_first[: max(rows.shape[1], len(working) // 4)]]]
 
 
-def _decide_all(rows: Array, basis: Array) -> Alternative:
+def decide_all(rows: Array, basis: Array, sizes: Array | None = None) -> Alternative:
+    """Decide on all the rows at once, as `decide` does.
+
+    Args:
+        rows: Finite, in float64.
+        basis: One in which they are well scaled.
+        sizes: For rows that were computed, the magnitudes of which each entry has the rounding.
+    """
+    sizes = np.abs(rows) if sizes is None else sizes
     closest, least_error = None, np.inf
     for zooms in range(_MOST_ZOOMS):
-        conditioned, sizes = unit_rows(rows @ basis)
+        conditioned, lengths = unit_rows(rows @ basis)
         if not np.isfinite(conditioned).all():
             break
         if zooms == 0 and len(rows) <= basis.shape[1]:  # Independent rows need no search.
             direction = basis @ np.linalg.lstsq(conditioned, np.ones(len(rows)))[0]
-            if np.all(_slack(rows, direction) > 0):
+            if np.all(least_products(rows, sizes, direction) > 0):
                 return Alternative(direction, None)
         coordinates, dual = _widest_margin(conditioned)
         direction = basis @ coordinates
-        if np.all(_slack(rows, direction) > 0):
+        if np.all(least_products(rows, sizes, direction) > 0):
             return Alternative(direction, None)
-        weights, error = _polish(rows, dual / sizes)
+        weights, error = _polish(rows, sizes, dual / lengths)
         if error < least_error:
             closest, least_error = weights, error
         if least_error <= 4 * _EPS * (1 if zooms < _FIRST_ZOOMS else rows.shape[1] + 2):
@@ -103,22 +111,22 @@ def _widest_margin(rows: Array) -> tuple[Array, Array]:
     raise ArithmeticError(f"the linear program for separability failed: {result.message}")
 
 
-def _slack(rows: Array, direction: Array) -> Array:
+def least_products(rows: Array, sizes: Array, direction: Array) -> Array:
     """Return each product, less the most that rounding can move it."""
     rounding = (np.count_nonzero(direction) + 1) * _EPS / 2
-    return rows @ direction - rounding * (np.abs(rows) @ np.abs(direction))
+    return rows @ direction - rounding * (sizes @ np.abs(direction))
 
 
-def _polish(rows: Array, weights: Array) -> tuple[Array, float]:
+def _polish(rows: Array, sizes: Array, weights: Array) -> tuple[Array, float]:
     """Refine weights under which the rows nearly cancel; return the best, and their error.
 
-    The error is the least relative change of the rows' entries that would make them cancel exactly.
+    The error is the least change of the entries, relative to ``sizes``, that makes them cancel.
     """
     best, least_error = weights, np.inf
     for _ in range(_POLISHING_ROUNDS + 1):
         used = np.flatnonzero(weights)
         terms = (weights[used, None] * rows[used]).T
-        totals = np.abs(terms).sum(axis=1)
+        totals = weights[used] @ sizes[used]
         if not len(used) or not np.isfinite(totals).all():
             break
         terms = terms[totals > 0] / totals[totals > 0, None]

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.linalg
 
 from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.sparse import is_sparse, to_scipy
 
 # A linear program's dual is good to about this much, so one zoom magnifies by no more.
 _FINEST_ZOOM = 1e-6
@@ -20,18 +21,39 @@ def unit_rows(rows: Array) -> tuple[Array, Array]:
     return rows / sizes[:, None], sizes
 
 
+def on_host(X: Array) -> Array:
+    """Return X as a NumPy or CSR matrix, without a copy where it is one."""
+    return to_scipy(X) if is_sparse(X) else np.asarray(X)
+
+
+def dense_rows(X: Array, rows: Array) -> Array:
+    """Return some rows of a NumPy or CSR matrix, dense and in float64."""
+    block = X[rows]
+    return np.asarray(block.toarray() if is_sparse(block) else block, np.float64)
+
+
+def middle_values(X: Array) -> Array:
+    """Return a median of each column that is one of its values, so that centring gives exact 0s."""
+    return np.quantile(X, 0.5, axis=0, method="lower")
+
+
+def typical_sizes(X: Array) -> Array:
+    """Return each column's median magnitude other than 0, which a rare level has too; else 1."""
+    sizes = np.sort(np.abs(X), axis=0)
+    middle = sizes[(len(X) - 1 + (sizes == 0).sum(axis=0)) // 2, np.arange(X.shape[1])]
+    return np.where(middle > 0, middle, 1)
+
+
 def standardizing_basis(X: Array) -> Array:
     """Return a basis for rows ``[1, x]`` that centres and scales the columns, despite outliers.
 
     Constant columns are left out, and so are those beyond the number of rows, which the others
     span. The shape is ``(1 + features, 1 + columns kept)``.
     """
-    centre = np.quantile(X, 0.5, axis=0, method="lower")
+    centre = middle_values(X)
     kept = np.flatnonzero((centre != X).any(axis=0))
     centred = X[:, kept] - centre[kept]
-    # The median of the distances that are not 0, which a rare level has too.
-    distances = np.sort(np.abs(centred), axis=0)
-    scale = distances[(len(X) - 1 + (distances == 0).sum(axis=0)) // 2, np.arange(len(kept))]
+    scale = typical_sizes(centred)
     if len(kept) > len(X):
         _, order = scipy.linalg.qr(unit_rows(centred / scale)[0], mode="r", pivoting=True)
         kept, scale = kept[order[: len(X)]], scale[order[: len(X)]]

@@ -1,6 +1,12 @@
 """What to tell a user about a fit that ended badly."""
 
+from collections.abc import Sequence
+
 from jaxlogreg.fitting.status import Status
+from jaxlogreg.inputs.frames import column_name
+
+_MOST_NAMED = 12
+_LONGEST_NAME = 80
 
 ADVICE = {
     Status.MAX_STEPS: "it stopped short of the optimum; allow more steps",
@@ -11,3 +17,16 @@ ADVICE = {
     "or raise alpha",
     Status.INVALID_INPUT: "the objective is not finite; standardise the columns",
 }
+
+
+def list_columns(columns: Sequence[int], names: Sequence[str] | None = None) -> str:
+    """Name some columns in a phrase of plain text and bounded length.
+
+    >>> print(list_columns([0, 2], ["age", "sex", "dose"]))
+    columns 'age', 'dose'
+    """
+    shown = [column_name(names, column) for column in columns[:_MOST_NAMED]]
+    half = _LONGEST_NAME // 2
+    shown = [each if len(each) <= 2 * half else f"{each[:half]}...{each[-half:]}" for each in shown]
+    rest = f" and {len(columns) - len(shown):,} more" if len(columns) > len(shown) else ""
+    return f"column{'s' * (len(columns) != 1)} {', '.join(shown)}{rest}"
