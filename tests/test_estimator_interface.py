@@ -25,7 +25,14 @@ from jaxlogreg import GaussianNB, LogisticRegression, LogisticRegressionCV
 from jaxlogreg.estimators import linear
 
 
-@parametrize_with_checks([LogisticRegression(), LogisticRegressionCV(alphas=2), GaussianNB()])
+@parametrize_with_checks(
+    [
+        LogisticRegression(),
+        LogisticRegression(l1_ratio=1),
+        LogisticRegressionCV(alphas=2),
+        GaussianNB(),
+    ]
+)
 def test_scikit_learns_checks(estimator, check):
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class|class .* missing from")

@@ -15,6 +15,7 @@ from jaxlogreg.estimators.targets import (
     require_two_classes,
     weigh_classes,
 )
+from jaxlogreg.estimators.unpenalised import settle_status, warn_of_dependence
 from jaxlogreg.fitting.solve import solve
 from jaxlogreg.fitting.solver.fits import Fit
 from jaxlogreg.fitting.status import Status
@@ -91,10 +92,15 @@ class LinearClassifier(Classifier):
             )
             if fit.status == Status.INVALID_INPUT:
                 raise ValueError(f"X cannot be fitted: {ADVICE[fit.status]}")
-        self._keep(fit.params, fit.status)
+        status, advice = fit.status, None
+        if alpha == 0:
+            names, fit_intercept = feature_names(self), settings["fit_intercept"]
+            status, advice = settle_status(data, n_classes, fit, fit_intercept, names)
+            warn_of_dependence(data, fit_intercept, names)
+        self._keep(fit.params, status)
         if not fit.converged:
             warnings.warn(
-                f"{type(self).__name__} did not converge: {self._advice(fit.status)}",
+                f"{type(self).__name__} did not converge: {advice or self._advice(status)}",
                 ConvergenceWarning,
                 stacklevel=3,
             )

@@ -160,8 +160,9 @@ class GaussianNB(Classifier):
             raise ValueError("the sum of sample_weight is beyond the range of float64")
         if not (usable := np.isfinite(variance).all(axis=0)).all():
             require_finite_cells(data.X, feature_names(self), data.weight)
+            name = column_name(feature_names(self), int(np.argmin(usable)))
             raise ValueError(
-                f"the variance of column {column_name(feature_names(self), int(np.argmin(usable)))} of X is "
+                f"the variance of column {name} of X is "
                 "beyond the range of float64; change the column's units"
             )
         self.class_prior_ = model.prior if self.priors is None else self._given_priors()

@@ -48,7 +48,7 @@ def draw_forest(
         heading += f": the first {MOST_TERMS} of {len(names):,} terms"
     y = categories([fit(str(name), _LONGEST_NAME) for name in names[:MOST_TERMS]], downward=True)
     notes = [_note(*term) for term in values.T]
-    left, right = y.margin - 0.25, max(map(width_of, notes)) + 0.3
+    left, right = y.margin - 0.2, max(map(width_of, notes)) + 0.3
     height = max(_ROW * len(notes), 0.6)
     sheet = Sheet(heading, left=left, right=right, height=height, width=left + _PANEL + right)
     sheet.figure.__class__ = _ShownFigure
@@ -63,7 +63,7 @@ def draw_forest(
     axes.axvline(1, color=GREY, linewidth=0.9)
     axes.grid(False, axis="y")
     axes.spines["left"].set_visible(False)
-    axes.tick_params("y", length=0)
+    axes.tick_params("y", length=0, pad=8)
     _draw_terms(axes, values)
     for row, note in enumerate(notes):
         axes.text(1.04, row, note, va="center", color=INK, transform=axes.get_yaxis_transform())

@@ -113,8 +113,8 @@ def _eliminate(design: Array, noise: Array) -> tuple[Array, Array]:
     n_rows, n_columns = design.shape
     units, recipes = np.zeros((n_rows, n_rows)), np.zeros((n_rows, n_columns))
     aliased, relations, rank = np.ones(n_columns, bool), np.eye(n_columns), 0
-    for column, rest in enumerate(design.T):
-        recipe, shares = relations[column], np.zeros(rank)
+    for column in range(n_columns):
+        rest, recipe, shares = design[:, column], relations[column], np.zeros(rank)
         for _ in range(2):  # The second round removes what rounding left of the first.
             step = units[:rank] @ rest
             rest, shares = rest - step @ units[:rank], shares + step

@@ -12,6 +12,7 @@ from jaxlogreg.model.sparse import is_sparse, to_scipy
 
 # A linear program's dual is good to about this much, so one zoom magnifies by no more.
 _FINEST_ZOOM = 1e-6
+_MOST_SPARSE_CELLS, _MOST_SPARSE_COLUMNS = 1 << 28, 1 << 16
 
 
 def unit_rows(rows: Array) -> tuple[Array, Array]:
@@ -24,6 +25,14 @@ def unit_rows(rows: Array) -> tuple[Array, Array]:
 def on_host(X: Array) -> Array:
     """Return X as a NumPy or CSR matrix, without a copy where it is one."""
     return to_scipy(X) if is_sparse(X) else np.asarray(X)
+
+
+def can_expand(X: Array) -> bool:
+    """Tell whether it is cheap enough to read all of X through `dense_rows`, a few at a time."""
+    n_rows, n_columns = X.shape
+    return not is_sparse(X) or (
+        n_rows * n_columns <= _MOST_SPARSE_CELLS and n_columns <= _MOST_SPARSE_COLUMNS
+    )
 
 
 def dense_rows(X: Array, rows: Array) -> Array:

@@ -17,8 +17,8 @@ from jaxlogreg.model.arrays import Array
 
 ROUNDING = 8 * float(np.finfo(np.float64).eps)
 """The most that an entry is wrong by, relative to its size."""
-# A row whose part in a cancellation is below this share, or a pivot, waits for the next round.
-_CLEAR_SHARE = 1e-6
+# A term of a cancelling sum, or a pivot, below this share of the largest waits for a later round.
+_CLEAR_SHARE = 1e-3
 
 
 class Face(NamedTuple):
@@ -29,14 +29,12 @@ class Face(NamedTuple):
         basis: Shape ``(columns, dimensions)``: it spans the directions that keep them 0.
         sizes: Those of the basis's entries.
         inside: The coordinates, in that basis, of a direction that is positive on the other rows.
-        moving: Which of the basis's directions change some row.
     """
 
     tied: Array
     basis: Array
     sizes: Array
     inside: Array
-    moving: Array
 
 
 def find_face(rows: Array, sizes: Array, tied: Array, needed: Array) -> Face | None:
@@ -75,7 +73,7 @@ def find_face(rows: Array, sizes: Array, tied: Array, needed: Array) -> Face | N
                 tied[live] = cancelling
                 continue
             inside[moving] = direction
-        return Face(tied, basis / scale.T, basis_sizes / scale.T, inside, moving)
+        return Face(tied, basis / scale.T, basis_sizes / scale.T, inside)
 
 
 def _without_noise(values: Array, sizes: Array) -> Array:
@@ -87,8 +85,8 @@ def _decide(rows: Array, sizes: Array) -> tuple[Array | None, Array | None]:
     direction, weights = decide_all(rows, np.diag(1 / typical_sizes(rows)), sizes)
     if weights is None:
         return direction, None
-    totals = weights @ sizes
-    shares = weights * (np.abs(rows) / np.where(totals > 0, totals, np.inf)[None]).max(axis=1)
+    # A small term may be no real part of the sum: it can hide in the rounding of the large ones.
+    shares = weights * np.abs(rows).max(axis=1)
     return None, shares >= _CLEAR_SHARE * shares.max()
 
 

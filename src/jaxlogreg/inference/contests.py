@@ -61,19 +61,19 @@ class Contests:
         self.real = (self.own[:, None] != np.arange(self.n_classes)[None]).ravel()
         self._drawn = np.repeat(own != y, self.n_classes) & self.real  # A row of both outcomes.
         self._random = np.random.default_rng(0)
-        drawn = self._random.choice(self.rows, min(len(y), _SAMPLE_ROWS), replace=False)
+        size = min(len(y), _SAMPLE_ROWS, chunk_rows(1 + self.X.shape[1]))
+        drawn = self._random.choice(self.rows, size, replace=False)
         sample = dense_rows(self.X, drawn)
         self.centre = middle_values(sample) if fit_intercept else np.zeros(self.X.shape[1])
         self.scale = typical_sizes(sample - self.centre[None])
         self._working = np.zeros(0, np.intp)
+        # Contests join the programs in this order: at random, but as many from a rare class.
+        groups = np.repeat(self.own, self.n_classes)
+        self._order = self._random.random(len(groups)) * np.bincount(groups, self.real)[groups]
 
-    def follow(self, params: Params | None) -> Verdict | None:
+    def follow(self, params: Params) -> Verdict | None:
         """Start from the contests that a fit finds hardest; if it wins them all, say so."""
         columns = np.arange(self.X.shape[1])
-        order = self._random.random(len(self.real))
-        self._hardness = self._by_class(order)
-        if params is None:
-            return None
         packed = np.c_[np.atleast_1d(params.intercept), np.atleast_2d(params.coef)].T
         packed = np.c_[np.zeros(len(packed)), packed] if packed.shape[1] == 1 else packed
         direction = packed[:, self.classes].astype(np.float64)
@@ -84,18 +84,10 @@ class Contests:
         margins, rounding = self._margins(columns, direction[None], np.abs(direction)[None])[:, 0]
         rank = np.argsort(np.argsort(np.where(self.real, margins, np.inf)))
         if np.all((margins > rounding) == self.real) and not self._drawn.any():
-            self._hardness = rank
+            self._order = rank
             return Verdict(self.real, direction, np.ones(len(columns), bool))
-        self._hardness = np.minimum(self._hardness * self.n_classes, rank)
+        self._order = np.minimum(self._order * self.n_classes, rank)
         return None
-
-    def _by_class(self, order: Array) -> Array:
-        """Rank the contests so that each class's come up in turn, however rare it is."""
-        rank = np.zeros(len(order))
-        groups = np.repeat(self.own, self.n_classes)
-        counts = np.bincount(groups, self.real)
-        rank[self.real] = (order * counts[groups])[self.real]
-        return rank
 
     def decide(self, columns: Array, needed: Array | None = None) -> Verdict | None:
         """Find what some columns can win. Return None if that is not all of ``needed``.
@@ -109,7 +101,7 @@ class Contests:
         tied = self._drawn.copy() if needed is None else self.real & ~needed
         needed = np.zeros_like(tied) if needed is None else needed
         size = _FIRST_CONTESTS + _CONTESTS_PER_PARAMETER * n_parameters
-        working = np.union1d(self._working, _least(self._hardness, self.real, size))
+        working = np.union1d(self._working, _least(self._order, self.real, size))
         while True:
             self._spend(10 * len(working) * n_parameters * min(len(working), n_parameters) + 1e7)
             face = find_face(*self._inequalities(columns, working), tied[working], needed[working])
@@ -121,7 +113,7 @@ class Contests:
             won &= ~tied
             wrong = self.real & ~won & (needed | ~level)
             if not wrong.any():
-                moved = self._unpack(face.basis[:, face.moving].any(axis=1))
+                moved = self._unpack(face.basis.any(axis=1))
                 return Verdict(won, direction, moved[1:].any(axis=1))
             # Among equals a random choice, so that one rare column does not take every place.
             margins += ROUNDING * self._random.random(len(margins))

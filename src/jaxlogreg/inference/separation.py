@@ -8,21 +8,20 @@ import numpy as np
 from jaxlogreg.fitting.solve import solve
 from jaxlogreg.fitting.solver.fits import Fit
 from jaxlogreg.fitting.status import Status
+from jaxlogreg.inference.aliasing import find_aliased
+from jaxlogreg.inference.conditioning import can_expand
 from jaxlogreg.inference.contests import Contests, Verdict
 from jaxlogreg.inputs.advice import list_columns
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.params import Params
-from jaxlogreg.model.sparse import is_sparse
 
 MOST_PARAMETERS = 2048
 """The exact test takes this many columns times classes but one, counting the intercept."""
-MOST_SPARSE_CELLS = 1 << 28
-"""And a sparse X with this many rows times columns, of which it expands a few rows at a time."""
 _TEST_EFFORT = 2e12
-_NAMING_EFFORT = 5e9  # A few seconds.
+_NAMING_EFFORT = 1e10  # A few seconds.
 _FEW_PARAMETERS = 100  # With more, a fit is quicker than the programs that it saves.
-_SINGLES_TRIED = 3
+_SINGLES_TRIED = 4
 
 Kind = Literal["complete", "quasi"]
 
@@ -125,13 +124,13 @@ def _count_parameters(data: Data, n_classes: int) -> int:
 def _test(
     data: Data, n_classes: int, fit_intercept: bool, params: Params | None
 ) -> Separation | None:
-    n_rows, n_columns = data.X.shape
-    if is_sparse(data.X) and n_rows * n_columns > MOST_SPARSE_CELLS:
-        raise ArithmeticError(f"the test of separation takes {MOST_SPARSE_CELLS:,} sparse cells")
+    n_columns = data.X.shape[1]
+    if not can_expand(data.X):
+        raise ArithmeticError(f"a sparse X of shape {data.X.shape} is too large to test")
     contests = Contests(data, n_classes, fit_intercept)
     if contests.n_classes < 2:
         return None
-    verdict = contests.follow(params)
+    verdict = None if params is None else contests.follow(params)
     if verdict is None:
         if _count_parameters(data, contests.n_classes) > MOST_PARAMETERS:
             raise ArithmeticError(f"the test of separation takes {MOST_PARAMETERS:,} parameters")
@@ -140,11 +139,21 @@ def _test(
     if verdict is None or not verdict.won.any():
         return None
     complete = np.array_equal(verdict.won, contests.real)
+    unidentified = np.arange(n_columns) if complete else _unidentified(data, contests, verdict)
+    columns = np.sort(_fewest_columns(contests, verdict))
     return Separation(
         "complete" if complete else "quasi",
-        tuple(sorted(_fewest_columns(contests, verdict).tolist())),
-        tuple(np.flatnonzero(verdict.unbounded | complete).tolist()),
+        tuple(columns.tolist()),
+        tuple(np.union1d(unidentified, columns).tolist()),
     )
+
+
+def _unidentified(data: Data, contests: Contests, verdict: Verdict) -> Array:
+    """Return the columns that the separation leaves open, and not mere dependence."""
+    kept = np.flatnonzero(~find_aliased(data.X, data.weight, contests.fit_intercept))
+    if len(kept) < data.X.shape[1] and (reduced := contests.decide(kept, verdict.won)):
+        return kept[reduced.unbounded]
+    return np.flatnonzero(verdict.unbounded)
 
 
 def _fewest_columns(contests: Contests, verdict: Verdict) -> Array:
@@ -156,8 +165,11 @@ def _fewest_columns(contests: Contests, verdict: Verdict) -> Array:
     def suffice(some: Array) -> bool:
         return contests.decide(np.sort(some), verdict.won) is not None
 
+    # The direction may spell one level of a full set of indicators as minus all the others.
+    unused = np.flatnonzero(verdict.unbounded & (strength == 0))
+    singles = np.r_[columns[:_SINGLES_TRIED], unused[:_SINGLES_TRIED]]
     try:
-        for column in columns[:_SINGLES_TRIED] if len(columns) > 1 else ():
+        for column in singles if len(columns) > 1 else ():
             if suffice(column[None]):
                 return column[None]
         too_few = 1
