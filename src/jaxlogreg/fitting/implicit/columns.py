@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxlogreg.model.arrays import Array
-from jaxlogreg.model.sparse import entries, is_sparse, with_values
+from jaxlogreg.model.sparse import entries, is_sparse
 
 _N_TYPICAL_ROWS = 9
 
@@ -35,7 +35,9 @@ class Columns(NamedTuple):
         values = (values - jnp.where(self.centred, self.centre[columns], 0)) * self.scale[columns]
         finite = jnp.isfinite(values * values)
         finite_rows = jnp.ones(X.shape[0], bool).at[rows].min(finite)
-        return with_values(X, jnp.where(finite, values, 0)), finite_rows
+        # Padding may be what gives up the centre, so it moves to the cell that `entries` names.
+        cells = [jnp.where(finite, values, 0), jnp.column_stack([rows, columns])]
+        return jax.tree.structure(X).unflatten(cells), finite_rows
 
 
 def choose_columns(X: Array, weighted: Array, fit_intercept: bool) -> Columns:
