@@ -13,10 +13,9 @@ from jaxlogreg.experiments.outcomes import METRICS, Result, best, summarise
 from jaxlogreg.experiments.settings import DataSettings, Settings
 
 
-def score_one(logits, y, seen=None, threshold=0.5):
+def score_one(logits, y, threshold=0.5):
     logits, y = np.asarray(logits, float), np.asarray(y)
-    seen = np.ones(2 if logits.ndim == 1 else logits.shape[1], bool) if seen is None else seen
-    [[scores]] = score(logits[None], y[None], np.array([seen]), [threshold])
+    [[scores]] = score(logits[None], y[None], [threshold])
     return scores
 
 
@@ -30,7 +29,7 @@ def test_a_batch_of_two_class_models(decimals):
     rng = np.random.default_rng(decimals)
     y = (rng.random((6, 90)) < np.linspace(0.1, 0.8, 6)[:, None]).astype(int)
     logits, thresholds = (y + rng.normal(-0.5, 1.5, y.shape)).round(decimals), [0.1, 0.5, 0.8]
-    batch = score(logits, y, np.ones((6, 2), bool), thresholds)
+    batch = score(logits, y, thresholds)
     for by_threshold, labels, p in zip(batch, y, special.expit(logits), strict=True):
         for scores, threshold in zip(by_threshold, thresholds, strict=True):
             expected = {
@@ -74,14 +73,17 @@ def test_a_class_absent_from_training_leaves_the_scores_finite(lowest):
         "roc_auc": metrics.roc_auc_score(y, p, multi_class="ovr"),
         "brier": metrics.brier_score_loss(y, p),
     }
-    assert_matches(score_one(logits, y, [True, True, False]), expected)
-    one_class = score_one([lowest] * 2, [0, 1], [True, False])
+    assert_matches(score_one(logits, y), expected)
+    one_class = score_one([lowest] * 2, [0, 1])
     assert_matches(one_class, {"log_loss": metrics.log_loss([0, 1], [0, 0]), "roc_auc": 0.5})
 
 
-def test_saturated_probabilities_are_ranked_and_charged_by_their_logits():
+def test_saturated_probabilities_are_ranked_by_their_logits_and_clipped_in_the_loss():
     logits, y = np.array([900.0, 1000, 1100, 1200]), np.array([0, 1, 0, 1])
-    expected = {"roc_auc": metrics.roc_auc_score(y, logits), "log_loss": (900 + 1100) / 4}
+    expected = {
+        "roc_auc": metrics.roc_auc_score(y, logits),
+        "log_loss": metrics.log_loss(y, special.expit(logits)),
+    }
     assert_matches(score_one(logits, y), expected)
     assert_matches(score_one(np.c_[0 * logits, logits, -logits], y), expected)
 

@@ -18,7 +18,7 @@ from support.browser import chromium_tab
 
 from jaxlogreg import Status
 from jaxlogreg.experiments.config import load_config
-from jaxlogreg.experiments.outcomes import METRICS, GapCurve, Result
+from jaxlogreg.experiments.outcomes import METRICS, Findings, GapCurve, Result, summarise
 from jaxlogreg.experiments.report import render_report
 from jaxlogreg.experiments.runner import Runner
 
@@ -37,7 +37,11 @@ def configure(folder, text, name="study"):
 
 def fit(folder, text, name="study"):
     config = configure(folder, text, name)
-    return config, Runner(config).run(details=True)
+    return config, Runner(config).run(details=True).results
+
+
+def render(config, results):
+    return render_report(config, Findings(results, summarise(config, results)))
 
 
 def figure_names(files):
@@ -145,11 +149,11 @@ def test_figure_files_hold_names_as_text_and_refer_to_nothing(hostile):
 def test_the_same_run_gives_the_same_bytes(tumours):
     config, results = tumours
     slower = [result._replace(seconds=99.0) for result in results]
-    assert render_report(config, results) == render_report(config, slower)
+    assert render(config, results) == render(config, slower)
 
 
 def test_figures_agree_with_the_metrics_at_each_threshold(tumours):
-    files, results = render_report(*tumours), tumours[1]
+    files, results = render(*tumours), tumours[1]
     assert figure_names(files) == OF_ONE_MODEL | {"sweep_precision", "sweep_recall"}
     scores = results[0].test
     marks = {"threshold 0.5", "threshold 0.1"}
@@ -162,7 +166,7 @@ def test_figures_agree_with_the_metrics_at_each_threshold(tumours):
 
 def test_naive_bayes_without_test_rows(tmp_path):
     text = '[data]\nsource = "iris"\ntest_fraction = 0\n[model]\nkind = "naive_bayes"'
-    files = render_report(*fit(tmp_path, text))
+    files = render(*fit(tmp_path, text))
     assert figure_names(files) == OF_ONE_MODEL - {"coefficients"}
     assert b"Scored on its 150 training rows" in files["report.html"]
     assert b">test rows<" not in files["report.html"]
@@ -171,11 +175,11 @@ def test_naive_bayes_without_test_rows(tmp_path):
 def test_diverged_runs_get_advice_and_what_can_be_drawn(tmp_path):
     text = '[data]\nsource = "wdbc"\n[train]\nmethod = "gd"\n[sweep]\n'
     config, results = fit(tmp_path, text + '"train.learning_rate" = [3.0, 1e3, 1e300]')
-    assert results[0].test["log_loss"] > 1e100
-    page = render_report(config, results)["report.html"]
+    assert results[0].objective > 1e100
+    page = render(config, results)["report.html"]
     assert b"gd, 3 runs: it diverged" in page
     assert b"(status diverged)" in page
-    assert figure_names(render_report(config, results[1:])) == {"gap"}
+    assert figure_names(render(config, results[1:])) == {"gap"}
 
 
 def test_a_minibatch_below_the_optimum_is_not_drawn_as_arrival(tumours):
@@ -184,7 +188,7 @@ def test_a_minibatch_below_the_optimum_is_not_drawn_as_arrival(tumours):
     for exact in (True, False):
         curve = GapCurve(np.arange(4), np.array([100, 0, 10, 1.0]), exact)
         detail = result.detail._replace(gap_curve=curve, probabilities=None)
-        ticks[exact] = texts(render_report(config, [result._replace(detail=detail)]), "gap")
+        ticks[exact] = texts(render(config, [result._replace(detail=detail)]), "gap")
     assert "1e-9" in ticks[True]
     assert not any("e-" in text for text in ticks[False])
 
@@ -196,7 +200,7 @@ def test_one_class_has_no_ranking_and_no_coefficients(tumours):
     detail = detail._replace(
         labels=0 * detail.labels, log_odds=sure, probabilities=expit(sure), coef=0 * detail.coef
     )
-    files = render_report(config, [result._replace(status=Status.ONE_CLASS, detail=detail)])
+    files = render(config, [result._replace(status=Status.ONE_CLASS, detail=detail)])
     assert figure_names(files) == {"calibration", "confusion"}
     assert b"one class only" in files["report.html"]
 
@@ -207,7 +211,7 @@ def test_a_million_rows_make_a_small_page(tumours):
     logits = rng.normal(-1, 1, 1_000_000)
     log_odds, labels = np.c_[-logits, logits], rng.binomial(1, expit(logits))
     detail = result.detail._replace(labels=labels, log_odds=log_odds, probabilities=expit(log_odds))
-    files = render_report(config, [result._replace(detail=detail)])
+    files = render(config, [result._replace(detail=detail)])
     assert figure_names(files) == OF_ONE_MODEL
     assert len(files["report.html"]) < 500_000
 
@@ -218,13 +222,48 @@ def test_a_large_sweep_is_thinned_and_keeps_its_best(tmp_path):
     lines = [f'"{key}" = {json.dumps(values)}' for key, values in sweep.items()]
     config = configure(tmp_path, "\n".join(["[sweep]", *lines]))
     results = made_up(config, lambda s: (abs(s.model.alpha - 3) + abs(s.features.degree - 6)) / 200)
-    files = render_report(config, results)
+    files = render(config, results)
     page = files["report.html"].decode()
     assert "the best 200 of 2,640 combinations" in page
     assert page.count("<td>converged</td>") == 200
     assert re.search(r'class="best">\s*<td>3</td>\s*<td>6</td>', page)
     assert "Only 10 of 11 lines are drawn. Only 100 of 120 values of alpha" in page
     assert {"degree = 6", "iris", "wine"} <= set(texts(files, "sweep_log_loss"))
+
+
+@pytest.mark.parametrize(
+    ("statuses", "chosen", "among"),
+    [
+        (["MAX_STEPS", "CONVERGED", "CONVERGED"], 2, " of those that converged"),
+        (["SEPARATED", "DIVERGED", "MAX_STEPS"], 3, " of those that ended best"),
+        (["MAX_STEPS"] * 3, 1, ""),
+    ],
+)
+def test_how_runs_ended_counts_before_their_test_loss(tmp_path, statuses, chosen, among):
+    config = configure(tmp_path, '[data]\nsource = "iris"\n[sweep]\n"model.alpha" = [1, 2, 3]')
+    results = made_up(config, lambda settings: settings.model.alpha / 10)
+    results = [each._replace(status=Status[s]) for each, s in zip(results, statuses, strict=True)]
+    page = render(config, results)["report.html"].decode()
+    assert re.search(rf'class="best">\s*<td>{chosen}</td>', page)
+    assert f"The row in bold has the least test log loss{among}. Picking it" in page
+
+
+def test_the_table_merges_ignored_settings_and_counts_the_splits_of_a_mean(tmp_path):
+    sweep = '"model.kind" = ["logistic", "naive_bayes"]\n"model.alpha" = [1, 2]'
+    config = configure(tmp_path, f'[data]\nsource = "iris"\n[sweep]\n{sweep}')
+    results = [*made_up(config, lambda _: 0.5), made_up(config, lambda _: None)[0]]
+    page = render(config, results)["report.html"].decode()
+    assert re.findall(r"<td>naive_bayes</td>\s*<td>(.)</td>", page) == ["-"]
+    assert "(1 of 2 splits)" in page
+    assert "These are the best" not in page
+
+
+def test_notes_that_count_cells_come_from_the_run_with_most_rows(tumours):
+    results = [
+        run._replace(n_train=n, detail=run.detail._replace(notes=[f"filled {n}"], log_odds=None))
+        for run, n in zip(tumours[1], (90, 10), strict=True)
+    ]
+    assert re.findall(rb"filled \d+", render(tumours[0], results)["report.html"]) == [b"filled 90"]
 
 
 SWEPT = {
@@ -239,7 +278,7 @@ SWEPT = {
 def test_any_kind_of_key_can_be_swept(tmp_path, keys):
     lines = [f'"{key}" = {json.dumps(SWEPT[key])}' for key in keys]
     config = configure(tmp_path, "\n".join(['[data]\nsource = "iris"\n[sweep]', *lines]))
-    files = render_report(config, made_up(config, lambda settings: 0.5 + (settings.seed > 0) / 4))
+    files = render(config, made_up(config, lambda settings: 0.5 + (settings.seed > 0) / 4))
     assert figure_names(files) == OF_A_SWEEP
     shown = " ".join(texts(files, "sweep_log_loss"))
     assert [key for key in keys if key.rpartition(".")[2] not in shown] in ([], ["model.kind"])
@@ -249,4 +288,4 @@ def test_any_kind_of_key_can_be_swept(tmp_path, keys):
 
 def test_a_sweep_without_a_metric_has_no_figure(tmp_path):
     config = configure(tmp_path, '[data]\nsource = "iris"\n[sweep]\nseed = [1, 2]')
-    assert list(render_report(config, made_up(config, lambda _: None))) == ["report.html"]
+    assert list(render(config, made_up(config, lambda _: None))) == ["report.html"]

@@ -6,6 +6,8 @@ from numpy.testing import assert_array_equal
 
 from jaxlogreg.experiments.splits import Split, stratified_sample, stratified_split
 from jaxlogreg.files.generated import GENERATED, generate_table
+from jaxlogreg.fitting.folds import stratified_folds
+from jaxlogreg.model.data import Data
 
 Y = np.random.default_rng(0).permutation(np.repeat([0, 1, 2], [80, 20, 1]))
 
@@ -24,6 +26,8 @@ def test_folds_test_every_row_once_and_share_each_class_evenly(folds):
     counts = np.array([np.bincount(Y[test], minlength=3) for _, test in splits])
     assert np.ptp(counts, axis=0).max() <= 1
     assert np.ptp(counts.sum(axis=1)) <= 1
+    for (_, test), fold in zip(splits, stratified_folds(Data(None, Y), folds, 3), strict=True):
+        assert_array_equal(test, fold.test)
 
 
 @pytest.mark.parametrize("seed", range(5))

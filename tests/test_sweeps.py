@@ -13,10 +13,11 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
+from jaxlogreg.errors import UserError
 from jaxlogreg.experiments import batches, details, runner
 from jaxlogreg.experiments.config import load_config
 from jaxlogreg.experiments.dataset import Datasets, Recipe
-from jaxlogreg.experiments.outcomes import METRICS, best, summarise
+from jaxlogreg.experiments.outcomes import METRICS, best
 from jaxlogreg.experiments.runner import Runner
 
 MOONS = '[data]\nsource = "generated_moons"\nrows = 200\n'
@@ -60,7 +61,7 @@ def configure(text):
 
 
 def results_of(text, **options):
-    return Runner(configure(text)).run(**options)
+    return Runner(configure(text)).run(**options).results
 
 
 def planned(text, monkeypatch):
@@ -181,11 +182,11 @@ def test_ignored_settings_and_thresholds_cost_no_fit(calls):
         MOONS + '[sweep]\n"model.kind" = ["logistic", "naive_bayes"]\n"train.steps" = [1, 2]\n'
         '"features.interactions" = [true, false]\n"model.threshold" = [0.5, 0.1]\n'
     )
-    results = Runner(config).run()
+    results, summaries = Runner(config).run()
     assert (len(results), [len(batch.jobs) for batch in calls]) == (16, [1, 1])
     assert results[0].train["recall"] < results[1].train["recall"]
     assert results[0].test == results[2].test == results[4].test != results[8].test
-    assert summarise(config, results)[0].ignored == ("train.steps", "features.interactions")
+    assert summaries[0].ignored == ("train.steps", "features.interactions")
 
 
 def test_a_repeat_is_the_next_seed_and_combinations_share_its_splits(monkeypatch):
@@ -253,9 +254,9 @@ def test_few_runs_keep_a_detail_and_the_best_is_among_them(monkeypatch):
         MOONS + '[train]\nmethod = "gd"\nsteps = 900\n'
         '[sweep]\n"train.learning_rate" = [1e-6, 1e-5, 1e-2, 1e-4, 1e3]\n'
     )
-    assert not any(result.detail for result in Runner(config).run())
-    results = Runner(config).run(details=True)
-    assert best(summarise(config, results)).combination == 2
+    assert not any(result.detail for result in Runner(config).run().results)
+    results, summaries = Runner(config).run(details=True)
+    assert best(summaries).combination == 2
     slow, good, diverged = (result.detail for result in results if result.detail)
     assert good is results[2].detail
     assert (slow.gap_curve.steps[0], slow.gap_curve.steps[-1]) == (0, 900)
@@ -264,3 +265,22 @@ def test_few_runs_keep_a_detail_and_the_best_is_among_them(monkeypatch):
     assert slow.gap_curve.gaps[-1] == results[0].gap
     assert diverged.probabilities is diverged.plane is None
     assert np.isfinite(diverged.gap_curve.gaps).all()
+
+
+def test_the_positive_class_can_be_the_one_that_sorts_first():
+    x = np.random.default_rng(0).normal(size=(200, 2))
+
+    def result(rare, common, setting=""):
+        labels = np.where(x.sum(axis=1) > 2, rare, common)
+        save([[f"{row[0]}", "1", "1", label] for row, label in zip(x, labels, strict=True)])
+        [found] = results_of(f'{MESSY}{setting}\n[model]\nkind = "naive_bayes"', details=True)
+        return found
+
+    expected = result("fraud", "accepted")
+    assert "data.positive to 'fraud'" in result("fraud", "legit").detail.notes[0]
+    for found in (result("fraud", "legit", 'positive = "fraud"'), result("1", "2", "positive = 1")):
+        assert (found.test, found.detail.notes) == (expected.test, [])
+    with pytest.raises(UserError, match="did you mean 'fraud'"):
+        result("fraud", "legit", 'positive = "Fraud"')
+    with pytest.raises(UserError, match="two classes, but there are 3"):
+        results_of('[data]\nsource = "iris"\npositive = "setosa"')

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jaxlogreg.cli.terminal import Terminal
 from jaxlogreg.experiments.config import Config, load_config
-from jaxlogreg.experiments.outcomes import Result, summarise
+from jaxlogreg.experiments.outcomes import Findings
 from jaxlogreg.experiments.report_files import PAGE, ReportError, write_report
 from jaxlogreg.experiments.results import new_folder, require_free, write_results
 from jaxlogreg.experiments.runner import Runner
@@ -43,22 +43,21 @@ def run(
     if not runner.keeps_confusion:
         terminal.note("note: so many runs of so many classes keep no confusion matrices")
     with terminal.progress() as progress:
-        results = runner.run(details=report, progress=progress)
-    summaries = summarise(config, results)
+        findings = runner.run(details=report, progress=progress)
     try:
         if folder is not None:  # Again: another run may have finished there meanwhile.
             require_free(folder, overwrite=overwrite)
         folder = folder or new_folder(config.name)
-        write_results(folder, config, results, summaries)
+        write_results(folder, config, findings)
     finally:
-        terminal.tabulate(config, summaries)
+        terminal.tabulate(config, findings.summaries)
     terminal.say(f"results are in {folder}")
-    return _report(folder, config, results, terminal) if report else 0
+    return _report(folder, config, findings, terminal) if report else 0
 
 
-def _report(folder: Path, config: Config, results: Sequence[Result], terminal: Terminal) -> int:
+def _report(folder: Path, config: Config, findings: Findings, terminal: Terminal) -> int:
     try:
-        taken = write_report(folder, config, results)
+        taken = write_report(folder, config, findings)
     except ReportError as error:
         terminal.note(f"jaxlogreg: error: the metrics are saved, but the report failed: {error}")
         return 3

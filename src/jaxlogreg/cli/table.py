@@ -7,6 +7,7 @@ from rich.cells import cell_len
 
 from jaxlogreg.experiments.config import Config
 from jaxlogreg.experiments.outcomes import Estimate, Summary
+from jaxlogreg.experiments.wording import distinct, key_name, shortfall, statuses
 
 
 class _Column(NamedTuple):
@@ -26,11 +27,7 @@ def printable(text: str) -> str:
 
 def format_table(config: Config, summaries: Sequence[Summary]) -> str:
     """Lay out the table. Combinations that differ only in keys which they ignore share a line."""
-    different: dict[str, Summary] = {}
-    for summary in summaries:
-        heeded = [value for key, value in summary.values.items() if key not in summary.ignored]
-        different.setdefault(repr((summary.ignored, heeded)), summary)
-    rows = list(different.values())
+    rows = distinct(summaries)
     # Rich's own table takes a millisecond a line, which is longer than a small fit.
     aligned = [_align(column) for column in (*_label_columns(config, rows), *_score_columns(rows))]
     lines = ["  ".join(cells).rstrip() for cells in zip(*aligned, strict=True)]
@@ -50,19 +47,13 @@ def _align(column: _Column) -> list[str]:
 def _label_columns(config: Config, rows: list[Summary]) -> list[_Column]:
     columns = [
         _Column(
-            ("", key.rpartition(".")[2]),
+            ("", key_name(key)),
             ["-" if key in row.ignored else printable(str(row.values[key])) for row in rows],
             True,
         )
         for key in config.sweep
     ] or [_Column(("", "method"), [row.settings.method for row in rows], True)]
-    return [*columns, _Column(("", "status"), [_statuses(row) for row in rows], True)]
-
-
-def _statuses(row: Summary) -> str:
-    if len(row.statuses) == 1:
-        return str(next(iter(row.statuses)))
-    return ", ".join(f"{count} {status}" for status, count in sorted(row.statuses.items()))
+    return [*columns, _Column(("", "status"), [statuses(row) for row in rows], True)]
 
 
 def _score_columns(rows: list[Summary]) -> list[_Column]:
@@ -73,7 +64,7 @@ def _score_columns(rows: list[Summary]) -> list[_Column]:
         above: str, below: str, pick: Callable[[Summary], Estimate | None], style: str
     ) -> _Column:
         interval = above == scored
-        return _Column((above, below), [_estimate(pick(row), style, interval) for row in rows])
+        return _Column((above, below), [_estimate(pick(row), row, style, interval) for row in rows])
 
     def metric(part: str, name: str, title: str, style: str = ".3f") -> _Column:
         return column(part, title, lambda row: getattr(row, part)[name], style)
@@ -95,13 +86,13 @@ def _score_columns(rows: list[Summary]) -> list[_Column]:
     return [each for each in columns if set(each.cells) != {"-"}]
 
 
-def _estimate(estimate: Estimate | None, style: str, interval: bool) -> str:
+def _estimate(estimate: Estimate | None, row: Summary, style: str, interval: bool) -> str:
     if estimate is None:
         return "-"
-    mean = _number(estimate.mean, style)
-    if not interval or estimate.low is None or estimate.high is None:
-        return mean
-    return f"{mean} [{_number(estimate.low, style)}, {_number(estimate.high, style)}]"
+    text = _number(estimate.mean, style)
+    if interval and estimate.low is not None and estimate.high is not None:
+        text += f" [{_number(estimate.low, style)}, {_number(estimate.high, style)}]"
+    return text + shortfall(estimate, row)
 
 
 def _number(value: float, style: str) -> str:

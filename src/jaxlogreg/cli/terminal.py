@@ -1,7 +1,7 @@
 """Tables, notes and progress on the terminal. Users' text is never read as markup."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,11 +12,7 @@ from jaxlogreg.cli.table import format_table, printable
 from jaxlogreg.experiments.config import Config
 from jaxlogreg.experiments.outcomes import INTERVAL, Summary, advice
 from jaxlogreg.experiments.runner import Overview, Progress
-
-
-def _span(counts: Iterable[int]) -> str:
-    ordered = sorted(set(counts))
-    return f"{ordered[0]:,}" + (f" to {ordered[-1]:,}" if len(ordered) > 1 else "")
+from jaxlogreg.experiments.wording import span
 
 
 class Terminal:
@@ -60,7 +56,7 @@ class Terminal:
         classes = f"{len(overview.classes)} classes"
         if len(overview.classes) == 2:
             classes = f"{overview.classes[1]!r} against {overview.classes[0]!r}"
-        n_train, n_test, n_features, _ = map(_span, zip(*overview.shapes, strict=True))
+        n_train, n_test, n_features, _ = map(span, zip(*overview.shapes, strict=True))
         self.note(
             f"{Path(overview.source.name).name}: {n_train} training and {n_test} test rows, "
             f"{n_features} features, {classes}"
@@ -72,7 +68,7 @@ class Terminal:
         """Print one line for each combination, and advice on any run that ended badly."""
         self.say(format_table(config, summaries))
         if any(summary.n_runs > 1 for summary in summaries):
-            n_splits = _span(summary.n_runs for summary in summaries)
+            n_splits = span(summary.n_runs for summary in summaries)
             self.note(f"means of {n_splits} splits; in brackets, a {INTERVAL}")
         for summary in summaries:
             for status in summary.statuses:

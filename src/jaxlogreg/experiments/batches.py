@@ -14,10 +14,11 @@ MOST_BATCH_BYTES = 256 << 20
 
 # A rough model of cost, in seconds on two cores. Progress and Ctrl-C wait for a batch to end.
 _MOST_BATCH_SECONDS = 2.0
-_SOLVE_COMPILE_SECONDS = 3.0
+_SOLVE_COMPILE_SECONDS = 3.0  # Under vmap. A plain call compiles in a tenth of that.
 _OTHER_COMPILE_SECONDS = 0.5
-_MOST_BATCHED_SOLVE_SECONDS = 0.25  # A longer one is faster as a plain call.
-_SOLVE_PASSES = 12
+_MOST_BATCHED_SOLVE_SECONDS = (
+    0.03  # A batch saves each a few milliseconds, which then hardly shows.
+)
 _LARGEST_HESSIAN = 2048
 
 _INDIFFERENT_TO_ZERO_COLUMNS = frozenset(
@@ -75,10 +76,10 @@ def _buckets(
     for group in groups:
         waiting.setdefault(shapes[group[0].recipe], []).append(group)
     while waiting:
-        largest_first = sorted(waiting, key=lambda shape: -_seconds(method, shape))
+        smallest_first = sorted(waiting, key=lambda shape: _seconds(method, shape))
         members: list[list[Job]] = []
-        padded, n_jobs, needed = largest_first[0], 0, 0.0
-        for shape in largest_first:
+        padded, n_jobs, needed = smallest_first[0], 0, 0.0
+        for shape in smallest_first:
             wider, more = Shape(*map(max, padded, shape)), sum(map(len, waiting[shape]))
             more_needed = more * _seconds(method, shape)
             waste = (n_jobs + more) * _seconds(method, wider) - needed - more_needed
@@ -135,12 +136,12 @@ def _bytes(method: Method, shape: Shape, shares_rows: bool) -> int:
 def _seconds(method: Method, shape: Shape) -> float:
     """Estimate the time to fit and score one job."""
     n_logits, width = _n_logits(shape), shape.n_features + 1
-    one_row = n_logits * (15 + width / 2)
     nanoseconds = 50_000 + (shape.n_train + shape.n_test) * (100 * n_logits + 10 * width)
     if method.is_iterative:
+        one_row = n_logits * (15 + width / 2)
         nanoseconds += round(method.steps * (100 + (method.batch_size or shape.n_train) * one_row))
     elif method.is_solve:
         order = min(n_logits * width, _LARGEST_HESSIAN)
-        hessian = (shape.n_train + order) * order**2 / 8
-        nanoseconds += round(_SOLVE_PASSES * (2 * shape.n_train * one_row + hessian))
+        passes = shape.n_train * n_logits * (100 + 20 * width)
+        nanoseconds += 150_000 + passes + (shape.n_train + order) * order**2 // 40
     return nanoseconds / 1e9

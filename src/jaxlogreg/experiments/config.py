@@ -20,6 +20,7 @@ from jaxlogreg.files.text import find_encoding, open_text
 MOST_RUNS = 100_000
 ENVIRONMENT = "environment"
 """The table in which a resolved config records its versions. Reading ignores it."""
+_TEXT_KEYS = ("data.source", "data.label", "data.positive", "data.encoding")
 
 
 class Config(NamedTuple):
@@ -106,7 +107,7 @@ def _read_override(text: str) -> tuple[str, Any]:
     if not equals:
         raise UserError(f"--set needs KEY=VALUE, as in model.alpha=0.1, not {text!r}")
     _with_known_keys({key: written})
-    if key in ("data.source", "data.label", "data.encoding") and written[:1] not in "\"'":
+    if key in _TEXT_KEYS and written[:1] not in "\"'":
         return key, written
     try:
         return key, tomllib.loads(f"value = {written}")["value"]

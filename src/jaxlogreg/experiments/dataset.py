@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from jaxlogreg.errors import UserError
+from jaxlogreg.errors import UserError, suggest
 from jaxlogreg.experiments.settings import Settings
 from jaxlogreg.experiments.splits import Split
 from jaxlogreg.files.bundled import bundled_data
@@ -17,6 +17,7 @@ from jaxlogreg.model.data import Data
 from jaxlogreg.model.polynomial import count_terms, expand_polynomial, polynomial_names
 
 _KEPT_TABLE_BYTES = 128 << 20
+_COMMON_SHARE = 0.9
 
 
 class Source(NamedTuple):
@@ -26,6 +27,7 @@ class Source(NamedTuple):
     seed: int
     rows: int | None
     label: str | None
+    positive: str | None
     columns: tuple[str, ...] | None
     drop: tuple[str, ...]
     categorical: tuple[str, ...]
@@ -41,6 +43,7 @@ class Source(NamedTuple):
             settings.seed if data.source in GENERATED else 0,
             data.rows,
             data.label,
+            data.positive,
             None if data.columns is None else tuple(data.columns),
             tuple(data.drop),
             tuple(data.categorical),
@@ -49,7 +52,10 @@ class Source(NamedTuple):
         )
 
     def load(self) -> Table:
-        """Generate the table, or read a bundled set or a file."""
+        """Generate the table, or read a bundled set or a file, with any positive class last."""
+        return _with_positive_last(self._read(), self.positive)
+
+    def _read(self) -> Table:
         if self.name in GENERATED:
             return generate_table(
                 self.name,
@@ -69,6 +75,23 @@ class Source(NamedTuple):
             encoding=self.encoding,
             decimal=self.decimal,
         )
+
+
+def _with_positive_last(table: Table, positive: str | None) -> Table:
+    classes = table.classes
+    if positive is None:
+        if len(classes) > 2 or table.y.mean() < _COMMON_SHARE:
+            return table
+        note = (
+            f"precision, recall and the threshold are about the common class {classes[1]!r}; "
+            f"to detect the rare one, set data.positive to {classes[0]!r}"
+        )
+        return table._replace(notes=[*table.notes, note])
+    if len(classes) > 2:
+        raise UserError(f"data.positive applies to two classes, but there are {len(classes)}")
+    if positive not in classes:
+        raise UserError(f"data.positive: no class is {positive!r}; {suggest(positive, classes)}")
+    return table if positive == classes[1] else table._replace(y=1 - table.y, classes=classes[::-1])
 
 
 class Recipe(NamedTuple):

@@ -8,7 +8,8 @@ import numpy as np
 from jaxlogreg.experiments.outcomes import METRICS, Scores
 from jaxlogreg.model.arrays import Array
 
-_UNSEEN_CLASS_LOSS = -math.log(np.finfo(np.float64).eps)
+# As in scikit-learn. Otherwise one row that a model rules out decides the mean of any number.
+_LARGEST_LOSS = -math.log(np.finfo(np.float64).eps)
 
 
 def class_log_odds(logits: Array) -> Array:
@@ -39,15 +40,13 @@ def probabilities(log_odds: Array) -> Array:
 
 
 def score(
-    logits: Array, y: Array, seen: Array, thresholds: Sequence[float], *, confusion: bool = True
+    logits: Array, y: Array, thresholds: Sequence[float], *, confusion: bool = True
 ) -> list[list[Scores]]:
-    """Return the scores of each model at each threshold; all None without rows or a finite loss.
+    """Return the scores of each model at each threshold; all None without rows, or for NaN.
 
     Args:
         logits: Shape ``(models, rows)`` for two classes, else ``(models, rows, classes)``.
         y: Shape ``(models, rows)``: class numbers.
-        seen: Shape ``(models, classes)``: the classes that had training rows. Another class has
-            probability 0, which the log loss clips to the rounding error of 1.
         thresholds: The least probabilities at which a row is the later of two classes.
         confusion: Whether to count the confusion matrix.
     """
@@ -55,7 +54,7 @@ def score(
     if y.shape[1] == 0:
         return [[undefined] * len(thresholds)] * len(y)
     with np.errstate(all="ignore"):  # What is undefined becomes NaN, and then None.
-        of_probabilities = _score_probabilities(logits, y, seen)
+        of_probabilities = _score_probabilities(logits, y)
         by_threshold = [
             _by_model(of_probabilities | _score_decisions(logits, y, threshold, confusion))
             for threshold in thresholds
@@ -76,19 +75,15 @@ def _by_model(metrics: dict[str, Array]) -> list[Scores]:
     return [dict(zip(metrics, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _score_probabilities(logits: Array, y: Array, seen: Array) -> dict[str, Array]:
+def _score_probabilities(logits: Array, y: Array) -> dict[str, Array]:
     log_odds = class_log_odds(logits)
     losses = np.logaddexp(0, -np.take_along_axis(log_odds, y[:, None], axis=1)[:, 0])
-    was_seen = np.take_along_axis(seen, y, axis=1)
-    losses = np.where(was_seen, losses, np.minimum(losses, _UNSEEN_CLASS_LOSS))
     first = 1 if logits.ndim == 2 else 0  # Of two classes, only the positive one is scored.
-    log_odds, is_member = (
-        log_odds[:, first:],
-        y[:, None] == np.arange(first, seen.shape[1])[:, None],
-    )
+    is_member = y[:, None] == np.arange(first, log_odds.shape[1])[:, None]
+    log_odds = log_odds[:, first:]
     roc_auc, average_precision = _score_ranking(log_odds, is_member)
     return {
-        "log_loss": losses.mean(axis=1),
+        "log_loss": np.minimum(losses, _LARGEST_LOSS).mean(axis=1),
         "roc_auc": _mean_where_defined(roc_auc),
         "average_precision": _mean_where_defined(average_precision),
         "brier": np.square(probabilities(log_odds) - is_member).sum(axis=1).mean(axis=1),

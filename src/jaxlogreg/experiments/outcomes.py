@@ -80,7 +80,7 @@ class Detail(NamedTuple):
 
     Attributes:
         features: The names of the model's columns, after encoding and expansion.
-        classes: The labels in sorted order; of two, the later is positive.
+        classes: The labels, by class number; of two, the second is positive.
         scored: Which rows ``labels`` describes: the test rows, unless there are none.
         labels: Shape ``(rows,)``: their class numbers.
         probabilities: Shape ``(rows, classes)``, for two classes as well. None if the model is
@@ -187,6 +187,13 @@ class Summary(NamedTuple):
     seconds: float
 
 
+class Findings(NamedTuple):
+    """Every run of a config, and a summary of each combination."""
+
+    results: list[Result]
+    summaries: list[Summary]
+
+
 def summarise(config: Config, results: Sequence[Result]) -> list[Summary]:
     """Return a summary of each combination that has results, in order."""
     by_combination: dict[int, list[Result]] = {}
@@ -195,14 +202,25 @@ def summarise(config: Config, results: Sequence[Result]) -> list[Summary]:
     return [_summary(config, by_combination[number]) for number in sorted(by_combination)]
 
 
+def standing(summary: Summary) -> tuple[float, ...]:
+    """Return a key that sorts combinations, the best first.
+
+    Those whose runs all converged lead, and those that only ran out of steps follow. Among equals
+    the mean test log loss decides or, without one, the training log loss.
+    """
+    troubles = summary.statuses.keys() - {Status.CONVERGED}
+    losses = (summary.test["log_loss"], summary.train["log_loss"])
+    return (
+        not any(losses),
+        bool(troubles - {Status.MAX_STEPS}),
+        bool(troubles),
+        *(math.inf if each is None else each.mean for each in losses),
+    )
+
+
 def best(summaries: Sequence[Summary]) -> Summary:
-    """Return the first with the least mean test log loss or, if none has one, training log loss."""
-
-    def losses(summary: Summary) -> list[float]:
-        found = (summary.test["log_loss"], summary.train["log_loss"])
-        return [math.inf if each is None else each.mean for each in found]
-
-    return min(summaries, key=losses)
+    """Return the first combination by `standing`."""
+    return min(summaries, key=standing)
 
 
 def _summary(config: Config, runs: list[Result]) -> Summary:

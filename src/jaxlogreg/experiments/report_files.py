@@ -2,11 +2,10 @@
 
 import contextlib
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 from jaxlogreg.experiments.config import Config
-from jaxlogreg.experiments.outcomes import Result
+from jaxlogreg.experiments.outcomes import Findings
 from jaxlogreg.files.atomic import write_atomically
 
 PAGE = "report.html"
@@ -32,12 +31,12 @@ def remove_report(folder: Path) -> None:
     listing.unlink()
 
 
-def write_report(folder: Path, config: Config, results: Sequence[Result]) -> list[Path]:
+def write_report(folder: Path, config: Config, findings: Findings) -> list[Path]:
     """Write the page and its figures. Return the paths left alone because something is there."""
     try:
         from jaxlogreg.experiments.report import render_report  # noqa: PLC0415  (A slow import.)
 
-        contents = render_report(config, results)
+        contents = render_report(config, findings)
     except Exception as error:
         raise ReportError(f"{type(error).__name__}: {error}") from error
     free = [name for name in contents if not _is_taken(folder / name)]

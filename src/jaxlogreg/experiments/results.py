@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 import platform
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ import tomli_w
 
 from jaxlogreg.errors import UserError
 from jaxlogreg.experiments.config import ENVIRONMENT, Config
-from jaxlogreg.experiments.outcomes import INTERVAL, Estimate, Result, Summary
+from jaxlogreg.experiments.outcomes import INTERVAL, Estimate, Findings, Result, Summary
 from jaxlogreg.experiments.report_files import LISTING, remove_report
 from jaxlogreg.experiments.settings import nest
 from jaxlogreg.files.atomic import write_atomically
@@ -46,9 +46,7 @@ def new_folder(name: str) -> Path:
     return folder
 
 
-def write_results(
-    folder: Path, config: Config, results: Sequence[Result], summaries: Sequence[Summary]
-) -> None:
+def write_results(folder: Path, config: Config, findings: Findings) -> None:
     """Write each file atomically, and remove the report of the run that they replace.
 
     ``metrics.json`` comes last, so it marks a finished run.
@@ -56,8 +54,8 @@ def write_results(
     contents = (
         tomli_w.dumps(_resolved(config)),
         # Times stand apart, so that the same seed gives the same metrics.json, byte for byte.
-        _json({"seconds": [result.seconds for result in results]}) + "\n",
-        _metrics(config, results, summaries),
+        _json({"seconds": [result.seconds for result in findings.results]}) + "\n",
+        _metrics(config, findings),
     )
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in zip(_FILES, contents, strict=True):
@@ -65,12 +63,13 @@ def write_results(
     remove_report(folder)
 
 
-def _metrics(config: Config, results: Sequence[Result], summaries: Sequence[Summary]) -> str:
+def _metrics(config: Config, findings: Findings) -> str:
     """Give each run and each summary one line: indenting them takes longer than small fits do."""
 
     def lines(records: Iterable[dict[str, Any]]) -> str:
         return "[\n    " + ",\n    ".join(map(_json, records)) + "\n  ]"
 
+    results, summaries = findings
     settings = [each.flat() for each in config.runs]
     fields = {
         "format": _json(FORMAT),

@@ -12,13 +12,13 @@ import numpy as np
 from jaxlogreg.errors import UserError
 from jaxlogreg.experiments.batches import Batch, plan_batches
 from jaxlogreg.experiments.config import Config
-from jaxlogreg.experiments.dataset import Dataset, Datasets, Recipe, Shape, Source
+from jaxlogreg.experiments.dataset import Datasets, Recipe, Shape, Source
 from jaxlogreg.experiments.details import choose_spread, describe_fit
 from jaxlogreg.experiments.fits import fit_batch
 from jaxlogreg.experiments.gradients import check_objective
 from jaxlogreg.experiments.jobs import Job
 from jaxlogreg.experiments.metrics import score
-from jaxlogreg.experiments.outcomes import Detail, Result, Scores, best, summarise
+from jaxlogreg.experiments.outcomes import Detail, Findings, Result, Scores, best, summarise
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import Data
@@ -106,7 +106,7 @@ class Runner:
         for (recipe, _, _), settings in objectives.items():
             yield check_objective(self._datasets.prepare(recipe), settings)
 
-    def run(self, *, details: bool = False, progress: Progress | None = None) -> list[Result]:
+    def run(self, *, details: bool = False, progress: Progress | None = None) -> Findings:
         """Fit and score every run. With ``details``, keep what a report draws of some."""
         jobs = dict.fromkeys(run.job for run in self._runs)
         optima = dict.fromkeys(job.optimum() for job in jobs if job.method.is_iterative)
@@ -118,15 +118,16 @@ class Runner:
                 progress(len(self._endings), total)
             self._endings |= self._fit(batch, wanted)
         results = [self._result(run) for run in self._runs]
+        summaries = summarise(self._config, results)
         if details:
-            chosen = best(summarise(self._config, results)).combination
+            chosen = best(summaries).combination
             detailed.append([run.combination for run in self._runs].index(chosen))
             job = self._runs[detailed[-1]].job
             if job not in wanted:  # Fitting one again spares keeping every model.
                 self._fit(Batch([job], self._shapes[job.recipe], 1, True), {job})
         for place in detailed:
             results[place] = results[place]._replace(detail=self._details[self._runs[place].job])
-        return results
+        return Findings(results, summaries)
 
     def _spread(self) -> list[int]:
         """Return the places of some first splits, leaving out those that repeat an earlier one."""
@@ -142,9 +143,8 @@ class Runner:
         """Fit and score a batch, and keep the details of the ``wanted`` jobs."""
         datasets = [self._datasets.prepare(job.recipe) for job in batch.jobs]
         fitted, train_logits, test_logits, seconds = fit_batch(batch, datasets)
-        seen = np.array([_seen_classes(dataset) for dataset in datasets])
-        train = self._score(train_logits, [dataset.train for dataset in datasets], seen)
-        test = self._score(test_logits, [dataset.test for dataset in datasets], seen)
+        train = self._score(train_logits, [dataset.train for dataset in datasets])
+        test = self._score(test_logits, [dataset.test for dataset in datasets])
         endings = {}
         for slot, job in enumerate(batch.jobs):
             status, objective = Status(int(fitted.status[slot])), float(fitted.objective[slot])
@@ -165,7 +165,7 @@ class Runner:
         solved = self._endings[job.optimum()]
         return solved.objective if solved.status == Status.CONVERGED else None
 
-    def _score(self, logits: Array, parts: list[Data], seen: Array) -> list[list[Scores]]:
+    def _score(self, logits: Array, parts: list[Data]) -> list[list[Scores]]:
         """Score padded logits, taking together the jobs that have equally many rows."""
         lengths = np.array([len(part.y) for part in parts])
         scores: dict[int, list[Scores]] = {}
@@ -174,7 +174,6 @@ class Runner:
             found = score(
                 logits[slots, :length],
                 np.stack([parts[slot].y for slot in slots]),
-                seen[slots],
                 self._thresholds,
                 confusion=self.keeps_confusion,
             )
@@ -200,7 +199,3 @@ class Runner:
             shape.n_train,
             shape.n_test,
         )
-
-
-def _seen_classes(dataset: Dataset) -> Array:
-    return np.bincount(dataset.train.y, minlength=len(dataset.classes)) > 0

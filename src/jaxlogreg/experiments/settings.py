@@ -29,6 +29,7 @@ class DataSettings(_Section):
 
     source: str
     label: str | None = None
+    positive: str | None = None
     rows: Annotated[int, Field(ge=10, le=MOST_GENERATED_ROWS)] | None = None
     test_fraction: Annotated[float, Field(ge=0, lt=1)] = 0.25
     folds: Annotated[int, Field(ge=2)] | None = None
@@ -38,6 +39,11 @@ class DataSettings(_Section):
     categorical: list[str] = []
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
+
+    @field_validator("positive", mode="before")
+    @classmethod
+    def _as_written(cls, label: Any) -> Any:
+        return f"{label:.15g}" if type(label) in (int, float) else label
 
     @field_validator("encoding")
     @classmethod

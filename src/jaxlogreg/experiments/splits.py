@@ -6,6 +6,7 @@ import numpy as np
 
 from jaxlogreg.errors import UserError
 from jaxlogreg.experiments.settings import Settings
+from jaxlogreg.fitting.folds import shuffled_by_class
 from jaxlogreg.model.arrays import Array
 
 
@@ -59,11 +60,10 @@ def stratified_split(y: Array, test_fraction: float, seed: int) -> tuple[Array, 
 
 
 def stratified_fold(y: Array, folds: int, fold: int, seed: int) -> tuple[Array, Array]:
-    """Return the rows outside and inside one fold. Each class is dealt to the folds in turn."""
+    """Return the rows outside and inside one fold. They are those of `cross_validate`."""
     if folds > len(y):
         raise UserError(f"data.folds is {folds:,}, but there are only {len(y):,} rows")
-    deck = np.concatenate(_shuffled_classes(y, np.random.default_rng(seed)))
-    return _divide(len(y), deck[fold::folds])
+    return _divide(len(y), shuffled_by_class(np.arange(len(y)), y, seed)[fold::folds])
 
 
 def stratified_sample(y: Array, size: int, seed: int) -> Array:

@@ -64,19 +64,12 @@ def _heading(metric: str, setting: str) -> str:
     return f"{metric[:1].upper()}{metric[1:]} by {setting}"
 
 
-def ceiling(panels: Panels) -> float:
-    """Return the value past which a loss is left off the figure, lest it flatten the others."""
-    return 100 * max(float(np.quantile(gather(panels, "y"), 0.5, method="lower")), 1.0)
-
-
 def _metric_scale(panels: Panels, ticks: int) -> Scale:
     """Use a logarithmic scale for a loss that is far larger in a few runs."""
     means, values = gather(panels, "y"), gather(panels, "y", "low", "high")
     if means.max() > 1 and means.max() / 20 > means.min():
         least = max(means[means > 0].min(), 1e-4)
-        return logarithmic(
-            least, min(values.max(), ceiling(panels)), ticks=ticks, zero=means.min() < least
-        )
+        return logarithmic(least, values.max(), ticks=ticks, zero=means.min() < least)
     # Differences in the sixth digit are rounding, and should not fill the panel.
     slack = max(1e-3 * abs(values.max()) - np.ptp(values), 0) / 2
     return linear(values.min() - slack, values.max() + slack, ticks=ticks, pad=0.06)

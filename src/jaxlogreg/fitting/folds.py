@@ -27,13 +27,18 @@ class Fold(NamedTuple):
         return copies if data.weight is None else copies * data.weight
 
 
+def shuffled_by_class(rows: Array, y: Array, seed: int) -> Array:
+    """Return row numbers class after class, each in random order. Every kth makes a fold."""
+    shuffled = np.random.default_rng(seed).permutation(rows)
+    return shuffled[np.argsort(y[shuffled], kind="stable")]
+
+
 def stratified_folds(data: Data, n_folds: int, seed: int) -> list[Fold]:
     """Shuffle the rows that have weight, and deal each class to the folds in turn."""
     rows = np.arange(len(data.y)) if data.weight is None else np.flatnonzero(data.weight)
     if check_count("folds", n_folds, least=2) > len(rows):
         raise ValueError(f"folds is {n_folds:,}, but only {len(rows):,} rows have weight")
-    shuffled = np.random.default_rng(seed).permutation(rows)
-    deck = shuffled[np.argsort(data.y[shuffled], kind="stable")]
+    deck = shuffled_by_class(rows, data.y, seed)
     tests = (np.sort(deck[number::n_folds]) for number in range(n_folds))
     return [Fold(np.setdiff1d(rows, test, assume_unique=True), test) for test in tests]
 

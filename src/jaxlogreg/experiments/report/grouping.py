@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 from jaxlogreg.experiments.outcomes import Summary
-from jaxlogreg.experiments.report.study import DATA_KEYS, Study, key_name
+from jaxlogreg.experiments.report.study import DATA_KEYS, Study
+from jaxlogreg.experiments.wording import key_name
 from jaxlogreg.figures.scales import spread
 
 MOST_LINES = 10

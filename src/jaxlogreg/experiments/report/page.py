@@ -1,7 +1,6 @@
 """The HTML page. The template escapes everything that it is given."""
 
 import base64
-import math
 from collections import Counter
 from collections.abc import Sequence
 from importlib.resources import files
@@ -10,12 +9,23 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
-from jaxlogreg.experiments.outcomes import INTERVAL, Detail, Estimate, Result, Summary, advice
+from jaxlogreg.experiments.dataset import Source
+from jaxlogreg.experiments.outcomes import (
+    INTERVAL,
+    Detail,
+    Estimate,
+    Result,
+    Summary,
+    advice,
+    standing,
+)
 from jaxlogreg.experiments.report.exhibit import Exhibit
-from jaxlogreg.experiments.report.study import METRIC_NAMES, PARTS, Study, counted, key_name
+from jaxlogreg.experiments.report.study import METRIC_NAMES, PARTS, Study, counted
+from jaxlogreg.experiments.wording import distinct, key_name, shortfall, span, statuses
 from jaxlogreg.figures.coefficients import largest
 from jaxlogreg.figures.sheet import WIDTH
 from jaxlogreg.figures.text import abridge, number
+from jaxlogreg.fitting.status import Status
 from jaxlogreg.inputs.advice import ADVICE
 
 MOST_ROWS = 200
@@ -42,17 +52,16 @@ def render_page(study: Study, compared: Sequence[Exhibit], featured: Sequence[Ex
     environment.filters["base64"] = _base64
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
     detail = study.first_runs[study.best.combination].detail
-    notes = dict.fromkeys(note for _, each in study.detailed for note in each.notes)
     return template.render(
         name=study.config.name,
         runs=counted(len(study.results), "run"),
         combinations=len(study.summaries),
-        notes=_listed([*_sizes(study), *notes]),
+        notes=_listed([*_sizes(study), *_notes(study)]),
         advice=_advice(study),
         results=_results(study),
         interval=INTERVAL if any(each.n_runs > 1 for each in study.summaries) else "",
         best=study.best_name,
-        chosen_by=study.fit_keys and study.judged_on and PARTS[study.judged_on],
+        choice=_choice(study),
         compared=compared,
         featured=featured,
         narrow=WIDTH + 0.5,
@@ -81,15 +90,18 @@ def _sizes(study: Study) -> list[str]:
     by_source: dict[str, list[Result]] = {}
     for run in study.results:
         by_source.setdefault(run.settings.data.source, []).append(run)
-
-    def span(counts: set[int]) -> str:
-        return " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
-
     return [
         f"{study.text('data.source', source)}: {span({run.n_train for run in runs})} training and "
         f"{span({run.n_test for run in runs})} test rows"
         for source, runs in by_source.items()
     ]
+
+
+def _notes(study: Study) -> list[str]:
+    """Give each source's notes once, from a run with most rows, as they count cells."""
+    runs = sorted(study.first_runs.values(), key=lambda run: run.n_train + run.n_test)
+    notes = {Source.of(run.settings): run.detail.notes for run in runs if run.detail}
+    return list(dict.fromkeys(note for each in notes.values() for note in each))
 
 
 def _advice(study: Study) -> list[str]:
@@ -104,63 +116,67 @@ def _advice(study: Study) -> list[str]:
     ]
 
 
-def _cell(estimate: Estimate | None, style: str = ".4f") -> Cell:
+def _choice(study: Study) -> str:
+    """Say why the best combination was chosen, if there was a choice."""
+    if not (study.fit_keys and study.judged_on):
+        return ""
+    reason = f"has the least {PARTS[study.judged_on]} log loss"
+    if len({frozenset(each.statuses) for each in study.summaries}) > 1:
+        converged = study.best.statuses.keys() == {Status.CONVERGED}
+        reason += " of those that converged" if converged else " of those that ended best"
+    return f"{reason}. Picking it by that score flatters the score."
+
+
+def _cell(estimate: Estimate | None, summary: Summary, style: str = ".4f") -> Cell:
     if estimate is None:
         return Cell("-")
     mean, low, high, _ = estimate
     text = format(mean, style) if abs(mean) < 1e4 else number(mean)
     if low is None or high is None:
-        return Cell(text)
+        return Cell(text, shortfall(estimate, summary))
     ends = (f"{end:#.3g}" if 1e-3 <= end < 100 else number(end) for end in (low, high))
-    return Cell(text, "\N{EN DASH}".join(ends))
+    return Cell(text, "\N{EN DASH}".join(ends) + shortfall(estimate, summary))
 
 
 def _results(study: Study) -> dict[str, Any]:
     """Tabulate the combinations or, of too many, the best. A column with no value is left out."""
     scored = study.judged_on or "train"
-
-    def loss(summary: Summary) -> float:
-        estimate = getattr(summary, scored)["log_loss"]
-        return estimate.mean if estimate else math.inf
-
-    shown = study.summaries
-    if len(shown) > MOST_ROWS:
-        shown = sorted(shown, key=loss)[:MOST_ROWS]
+    shown = distinct(study.summaries)
+    if is_cut := len(shown) > MOST_ROWS:
+        shown = sorted(shown, key=standing)[:MOST_ROWS]
     on_training = METRIC_NAMES if scored == "train" else ("log_loss", "accuracy")
     groups = {
-        "test rows": {METRIC_NAMES[m]: [_cell(s.test[m]) for s in shown] for m in METRIC_NAMES},
+        "test rows": {METRIC_NAMES[m]: [_cell(s.test[m], s) for s in shown] for m in METRIC_NAMES},
         "training rows": {
-            **{METRIC_NAMES[m]: [_cell(s.train[m]) for s in shown] for m in on_training},
+            METRIC_NAMES[m]: [_cell(s.train[m], s) for s in shown] for m in on_training
         },
     }
     if any(each.settings.method not in ("solve", "naive_bayes") for each in shown):
-        gaps = [Cell(_cell(each.gap, ".1e").text) for each in shown]
+        gaps = [Cell(_cell(each.gap, each, ".1e").text) for each in shown]
         groups["training rows"]["gap to optimum"] = gaps
     kept = {
-        heading: {name: cells for name, cells in columns.items() if set(cells) != {_cell(None)}}
+        heading: {name: cells for name, cells in columns.items() if set(cells) != {Cell("-")}}
         for heading, columns in groups.items()
     }
     keys = study.keys or [
         "train.method" if study.best.settings.model.kind == "logistic" else "model.kind"
     ]
     return {
+        "is_cut": is_cut,
         "keys": [key_name(key) for key in keys],
         "groups": {heading: columns for heading, columns in kept.items() if columns},
         "rows": [
             {
-                "settings": [study.text(key, each.settings.value(key)) for key in keys],
-                "status": _statuses(each),
+                "settings": [
+                    "-" if key in each.ignored else study.text(key, each.settings.value(key))
+                    for key in keys
+                ],
+                "status": statuses(each),
                 "best": each is study.best and study.fit_keys and study.judged_on,
             }
             for each in shown
         ],
     }
-
-
-def _statuses(summary: Summary) -> str:
-    if len(summary.statuses) == 1:
-        return str(next(iter(summary.statuses)))
-    return ", ".join(f"{count:,} {status}" for status, count in summary.statuses.items())
 
 
 def _coefficients(detail: Detail) -> dict[str, Any] | None:

@@ -1,13 +1,14 @@
 """An experiment's results, with the words that the report uses for them."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
 from jaxlogreg.experiments.config import Config
-from jaxlogreg.experiments.outcomes import Detail, Result, Summary, best, summarise
+from jaxlogreg.experiments.outcomes import Detail, Findings, Summary, best
+from jaxlogreg.experiments.wording import key_name
 
 METRIC_NAMES = {
     "log_loss": "log loss",
@@ -20,15 +21,10 @@ METRIC_NAMES = {
 }
 PARTS = {"test": "test", "train": "training"}
 THRESHOLD = "model.threshold"
-DATA_KEYS = ("data.source", "data.label")
+DATA_KEYS = ("data.source", "data.label", "data.positive")
 """The keys that change the problem itself."""
 
 _SELF_EXPLAINING = ("data.source", "model.kind", "train.method")
-
-
-def key_name(key: str) -> str:
-    """Return a key without its section. No two keys end alike."""
-    return key.rpartition(".")[2]
 
 
 def counted(count: int, noun: str) -> str:
@@ -51,19 +47,19 @@ class Study:
         judged_on: Which of `PARTS` chose it; None if no run has a finite loss.
     """
 
-    def __init__(self, config: Config, results: Sequence[Result]) -> None:
-        """Summarise the results."""
-        self.config, self.results = config, results
+    def __init__(self, config: Config, findings: Findings) -> None:
+        """Choose the best combination, and the names of the keys' values."""
+        self.config = config
+        self.results, self.summaries = findings
         sources = {settings.data.source for settings in config.runs}
         names = {source: PurePath(source).name for source in sources}
         uses = Counter(names.values())
         self._source_names = {
             source: name if uses[name] == 1 else source for source, name in names.items()
         }
-        self.summaries = summarise(config, results)
         self.keys = [key for key, values in config.sweep.items() if len(set(map(repr, values))) > 1]
         self.fit_keys = [key for key in self.keys if key != THRESHOLD]
-        self.first_runs = {run.combination: run for run in reversed(results)}
+        self.first_runs = {run.combination: run for run in reversed(self.results)}
         self.best = best(self.summaries)
         self.best_name = self.name(self.best, self.fit_keys)
         self.judged_on = next((p for p in PARTS if getattr(self.best, p)["log_loss"]), None)

@@ -7,10 +7,11 @@ import numpy as np
 from jaxlogreg.experiments.outcomes import Summary
 from jaxlogreg.experiments.report.exhibit import Exhibit, exhibit
 from jaxlogreg.experiments.report.grouping import group, is_numeric, omission, thin
-from jaxlogreg.experiments.report.study import METRIC_NAMES, PARTS, THRESHOLD, Study, key_name
+from jaxlogreg.experiments.report.study import METRIC_NAMES, PARTS, THRESHOLD, Study
+from jaxlogreg.experiments.wording import key_name
 from jaxlogreg.figures.calibration import RARE
 from jaxlogreg.figures.lines import Line, Panels, gather
-from jaxlogreg.figures.sweep import ceiling, curve_figure, dot_figure
+from jaxlogreg.figures.sweep import curve_figure, dot_figure
 
 _MOST_NUMBERS, _MOST_NAMES = 100, 20
 
@@ -87,6 +88,4 @@ def _caption(panels: Panels, metric: str, numeric: bool) -> str:
         caption += " Each point is one run; set repeats or data.folds to get intervals."
     if len(gather(panels, "y")) < len(gather(panels, "x")):
         caption += " A point is missing where the metric is undefined."
-    if gather(panels, "y").max() > ceiling(panels):
-        caption += " The largest losses may be off the scale."
     return caption
