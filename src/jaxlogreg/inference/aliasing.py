@@ -43,7 +43,7 @@ def find_aliased(X: Array, weight: Array | None = None, fit_intercept: bool = Tr
         return np.ones(X.shape[1], bool)
     size = min(len(rows), _SPARE_ROWS + 2 * X.shape[1])
     sample = np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
-    last = None
+    last = np.zeros(X.shape[1], bool)
     while True:
         block = dense_rows(X, sample)
         if not np.isfinite(block).all():

@@ -69,7 +69,9 @@ class Contests:
         self._working = np.zeros(0, np.intp)
         # Contests join the programs in this order: at random, but as many from a rare class.
         groups = np.repeat(self.own, self.n_classes)
-        self._order = self._random.random(len(groups)) * np.bincount(groups, self.real)[groups]
+        self._order: Array = (
+            self._random.random(len(groups)) * np.bincount(groups, self.real)[groups]
+        )
 
     def follow(self, params: Params) -> Verdict | None:
         """Start from the contests that a fit finds hardest; if it wins them all, say so."""

@@ -69,8 +69,10 @@ def _as_numbers(name: str, column: Any) -> Array:
     values = np.asarray(column)
     if values.dtype.kind in "mM":
         raise ValueError(f"column {name} of X holds dates or durations; make them numbers")
-    if values.dtype.kind == "c" or values.ndim != 1:
-        raise ValueError(f"column {name} of X must hold one real number in each row")
+    if values.dtype.kind == "c":  # In the words that scikit-learn's checks look for.
+        raise ValueError(f"Complex data not supported: column {name} of X must hold real numbers")
+    if values.ndim != 1:
+        raise ValueError(f"column {name} of X must hold one number in each row")
     if values.dtype.kind == "O" and hasattr(column, "isna"):
         values = np.where(column.isna(), np.nan, values)
     try:
