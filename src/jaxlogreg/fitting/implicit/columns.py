@@ -37,7 +37,7 @@ class Columns(NamedTuple):
         finite_rows = jnp.ones(X.shape[0], bool).at[rows].min(finite)
         # Padding may be what gives up the centre, so it moves to the cell that `entries` names.
         cells = [jnp.where(finite, values, 0), jnp.column_stack([rows, columns])]
-        return jax.tree.structure(X).unflatten(cells), finite_rows
+        return jax.tree.unflatten(jax.tree.structure(X), cells), finite_rows
 
 
 def choose_columns(X: Array, weighted: Array, fit_intercept: bool) -> Columns:
