@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import bare_scan
 import fresh_process
+import inference
 import learning_curves
 import many_fits
 import naive_bayes
@@ -26,6 +27,8 @@ LEAST_BATCH_RATIO = 5.0
 MOST_FIRST_CALL_SECONDS = 1.0
 MOST_TRAIN_RATIO = 1.1
 LEAST_PREDICTION_RATIO = 1.0
+LEAST_INFER_RATIO = 3.0
+LEAST_SCAN_RATIO = 10.0
 
 _tuned: dict[str, list[Entrant]] = {}  # Each kind's peers are tuned once, for both of our entrants.
 
@@ -132,6 +135,20 @@ def _against_scikit_learn(
     return targets
 
 
+def _inference(options: argparse.Namespace) -> dict[str, bool]:
+    targets = {}
+    _heading("Case", "jaxlogreg", "Fastest peer", "Ratio")
+    for compare, least in (
+        (inference.compare_table, LEAST_INFER_RATIO),
+        (inference.compare_scan, LEAST_SCAN_RATIO),
+    ):
+        for case, seconds, name, peer in compare(*_sized(options)):
+            ratio = peer / seconds
+            _row(case, f"{seconds:.3g} s", f"{peer:.3g} s, {name}", f"{ratio:.1f}x")
+            targets[f"{case} {ratio:.1f}x, target {least}x"] = ratio >= least
+    return targets
+
+
 def _sized(options: argparse.Namespace) -> tuple[int, int, float, float]:
     return options.seed, options.repeats, options.rows, options.columns
 
@@ -145,6 +162,7 @@ def main() -> None:
             prediction.compare(*_sized(given)), LEAST_PREDICTION_RATIO
         ),
         "train": _train,
+        "inference": _inference,
         "many_fits": lambda given: _against_scikit_learn(
             many_fits.compare(*_sized(given)), LEAST_BATCH_RATIO
         ),
@@ -165,7 +183,7 @@ def main() -> None:
     parser.add_argument("--columns", type=float, default=1.0, help="the same, on columns")
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
-    libraries = ("jax", "optax", "numpy", "scikit-learn", "glum", "skglm")
+    libraries = ("jax", "optax", "numpy", "scikit-learn", "glum", "skglm", "statsmodels")
     print(
         f"{os.cpu_count()} {platform.machine()} cores, Python {platform.python_version()}, ", end=""
     )

@@ -35,12 +35,24 @@ if TYPE_CHECKING:
     from jaxlogreg.files.datasets import LabelledData, load_dataset
     from jaxlogreg.fitting.alpha_grid import alpha_grid
     from jaxlogreg.fitting.cross_validation import CrossValidation, cross_validate
+    from jaxlogreg.fitting.scan import scan_columns
+    from jaxlogreg.fitting.wald import WaldStatus, WaldTest, wald_test
+    from jaxlogreg.inference.estimation import ConvergenceError
+    from jaxlogreg.inference.infer import infer
     from jaxlogreg.inference.separability import Separability, check_separability
+    from jaxlogreg.inference.separation import SeparationError
+    from jaxlogreg.inference.table import Inference
 
 __version__ = "0.1.0"
 
 # These modules bring in other libraries, so each loads when it is first used.
 _LAZY = {
+    "ConvergenceError": "inference.estimation",
+    "Inference": "inference.table",
+    "WaldStatus": "fitting.wald",
+    "WaldTest": "fitting.wald",
+    "wald_test": "fitting.wald",
+    "scan_columns": "fitting.scan",
     "infer": "inference.infer",
     "SeparationError": "inference.separation",
     "CrossValidation": "fitting.cross_validation",
@@ -56,11 +68,13 @@ _LAZY = {
 }
 
 __all__ = [
+    "ConvergenceError",
     "CrossValidation",
     "Fit",
     "GaussianNB",
     "GradientReport",
     "History",
+    "Inference",
     "LabelledData",
     "LogisticRegression",
     "LogisticRegressionCV",
@@ -69,7 +83,10 @@ __all__ = [
     "Params",
     "Run",
     "Separability",
+    "SeparationError",
     "Status",
+    "WaldStatus",
+    "WaldTest",
     "alpha_grid",
     "binomial_proportions",
     "check_gradients",
@@ -81,6 +98,7 @@ __all__ = [
     "expand_polynomial",
     "fit_naive_bayes",
     "from_signs",
+    "infer",
     "init_params",
     "least_squares",
     "load_dataset",
@@ -96,11 +114,13 @@ __all__ = [
     "predict_log_proba",
     "predict_proba",
     "probability_from_odds",
+    "scan_columns",
     "solve",
     "solve_path",
     "squared_loss",
     "to_signs",
     "train",
+    "wald_test",
 ]
 
 

@@ -1,0 +1,171 @@
+"""Probabilities and their changes, with standard errors by the delta method."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from scipy.special import expit
+
+from jaxlogreg.fitting.baseline import baseline_loss, with_baseline
+from jaxlogreg.inference.estimation import Estimate
+from jaxlogreg.inference.likelihood import each_row, scores_of
+from jaxlogreg.inference.normal import length, two_sided_p
+from jaxlogreg.model.arrays import Array
+from jaxlogreg.passes.eager import convert
+
+_RELATION_ERROR = 1e-5
+
+
+class Prediction(NamedTuple):
+    """Probabilities, shaped ``(rows,)`` for the later of two classes, else ``(rows, classes)``.
+
+    The limits are found on the log-odds scale, so they lie between 0 and 1.
+    """
+
+    probability: Array
+    std_err: Array
+    lower: Array
+    upper: Array
+
+
+class MarginalEffects(NamedTuple):
+    """Mean changes of probability, shaped ``(features,)``, or ``(classes, features)`` for K > 2.
+
+    Attributes:
+        names: The columns.
+        is_discrete: For each column, whether its effect is a change from 0 to 1 and not a slope.
+        effect: The mean over the rows that were fitted.
+        std_err: By the delta method, with the rows held fixed.
+        p_value: Two-sided.
+        lower: The interval's lower limit.
+        upper: Its upper limit.
+    """
+
+    names: list[str]
+    is_discrete: Array
+    effect: Array
+    std_err: Array
+    p_value: Array
+    lower: Array
+    upper: Array
+
+
+def _probabilities(scores: Array) -> Array:
+    labels = jnp.arange(len(scores) + 1, dtype=scores.dtype)
+    return jnp.exp(-jax.vmap(baseline_loss, (None, 0))(scores, labels))
+
+
+def _probability_terms(scores: Array) -> tuple[Array, Array]:
+    return jax.vmap(_probabilities)(scores), jax.vmap(jax.jacfwd(_probabilities))(scores)
+
+
+def _slope_terms(scores: Array) -> tuple[Array, Array]:
+    first = jax.jacfwd(_probabilities)
+    return jax.vmap(first)(scores), jax.vmap(jax.jacfwd(first))(scores)
+
+
+def _log_odds(scores: Array) -> Array:
+    """Return the log-odds of each class against all the others."""
+    logits = with_baseline(scores)
+    others = jnp.where(jnp.eye(len(logits), dtype=bool), -jnp.inf, logits[None])
+    return logits - jax.nn.logsumexp(others, axis=1)
+
+
+def _log_odds_terms(scores: Array) -> tuple[Array, Array]:
+    return jax.vmap(_log_odds)(scores), jax.vmap(jax.jacfwd(_log_odds))(scores)
+
+
+def predict(
+    estimate: Estimate, root: Array, X: Array, offset: Array | None, z: float
+) -> Prediction:
+    """Return probabilities with limits ``z`` errors away, given a root of the covariance."""
+    n_classes, basis = estimate.sample.n_classes, estimate.basis
+    log_odds, errors = np.empty((2, len(X), n_classes))
+    per_class = root.reshape(n_classes - 1, basis.width, -1)
+    for rows, design in basis.chunks(X, n_classes):
+        scores = scores_of(design, estimate.optimum.theta, offset, rows)
+        log_odds[rows], jacobians = each_row(_log_odds_terms, scores)
+        errors[rows] = np.linalg.norm(jacobians @ (design @ per_class).swapaxes(0, 1), axis=-1)
+    log_odds[_breaks_a_relation(estimate, X)] = np.nan
+    if n_classes == 2:
+        log_odds, errors = log_odds[:, 1], errors[:, 1]
+    probability = expit(log_odds)
+    limits = expit(log_odds - z * errors), expit(log_odds + z * errors)
+    return Prediction(probability, probability * expit(-log_odds) * errors, *limits)
+
+
+def _breaks_a_relation(estimate: Estimate, X: Array) -> Array:
+    """Mark the rows in which a dependent column is not what the others make it in the fit."""
+    basis, fitted = estimate.basis, estimate.sample.data.X
+    aliased = np.r_[False, ~basis.estimable[1:]]
+    if not aliased.any():
+        return np.zeros(len(X), bool)
+    even = basis.orthogonal(fitted, np.ones(len(fitted)))
+    design, dependent = even.design(fitted), convert(fitted, basis.frame).matrix[:, aliased]
+    recipes = design.T @ dependent / len(design)
+    rounding = abs(dependent - design @ recipes).max(axis=0, keepdims=True)
+    design, dependent = even.design(X), convert(X, basis.frame).matrix[:, aliased]
+    allowed = 4 * rounding + _RELATION_ERROR * (abs(design) @ abs(recipes))
+    return (abs(dependent - design @ recipes) > allowed).any(axis=1)
+
+
+def marginal_effects(estimate: Estimate, root: Array, discrete: bool, z: float) -> MarginalEffects:
+    """Return each column's average marginal effect."""
+    sample = estimate.sample
+    X, names = sample.data.X, sample.column_labels
+    is_discrete = np.array([discrete and _is_indicator(column) for column in X.T], bool)
+    effects, gradients = _mean_slopes(estimate)
+    for column in np.flatnonzero(is_discrete & estimate.basis.estimable[1:]).tolist():
+        levels = _levels(X, names, is_discrete, column)
+        effects[:, column], gradients[:, column] = _mean_change(estimate, column, levels)
+    errors = length(gradients @ root)
+    effects[:, ~estimate.basis.estimable[1:]] = errors[:, ~estimate.basis.estimable[1:]] = np.nan
+    if sample.n_classes == 2:
+        effects, errors = effects[1], errors[1]
+    limits = effects - z * errors, effects + z * errors
+    return MarginalEffects(
+        names, is_discrete, effects, errors, two_sided_p(effects / errors), *limits
+    )
+
+
+def _is_indicator(column: Array) -> bool:
+    return all(np.all((part == 0) | (part == 1)) for part in (column[:100], column))
+
+
+def _levels(X: Array, names: Sequence[str], is_discrete: Array, column: int) -> Array:
+    """Return the indicators named ``factor=level`` with the factor of ``column``, or it alone."""
+    factor, equals, _ = names[column].partition("=")
+    levels = np.flatnonzero(is_discrete & np.char.startswith(names, f"{factor}="))
+    return levels if equals and X[:, levels].sum(axis=1).max() <= 1 else np.array([column])
+
+
+def _mean_slopes(estimate: Estimate) -> tuple[Array, Array]:
+    """Return the effects, ``(classes, features)``, and their gradients in ``theta``."""
+    (X, _, weight, offset), n_classes = estimate.sample.data, estimate.sample.n_classes
+    theta, shares = estimate.optimum.theta, weight / weight.sum()
+    slopes = bends = np.zeros(())
+    for rows, design in estimate.basis.chunks(X, n_classes):
+        first, second = each_row(_slope_terms, scores_of(design, theta, offset, rows))
+        slopes = slopes + np.tensordot(shares[rows], first, 1)
+        bends = bends + np.tensordot(second, design * shares[rows, None], (0, 0))
+    coef = estimate.in_terms(theta)[:, 1:]
+    gradients = np.einsum("klmp,lj->kjmp", bends, coef)
+    gradients += np.einsum("km,jp->kjmp", slopes, estimate.basis.to_terms[1:])
+    return slopes @ coef, gradients.reshape(n_classes, X.shape[1], len(theta))
+
+
+def _mean_change(estimate: Estimate, column: int, levels: Array) -> tuple[Array, Array]:
+    """Return the effect of a move from none of ``levels`` to ``column``, and its gradient."""
+    (X, _, weight, offset), n_classes = estimate.sample.data, estimate.sample.n_classes
+    shares, per_unit = weight / weight.sum(), estimate.basis.to_terms[1:]
+    effect = gradient = np.zeros(())
+    for rows, design in estimate.basis.chunks(X, n_classes):
+        without = design - X[rows][:, levels] @ per_unit[levels]
+        for sign, moved in ((-1, without), (1, without + per_unit[column, None])):
+            scores = scores_of(moved, estimate.optimum.theta, offset, rows)
+            probabilities, jacobians = each_row(_probability_terms, scores)
+            effect = effect + sign * shares[rows] @ probabilities
+            gradient = gradient + sign * np.tensordot(jacobians, moved * shares[rows, None], (0, 0))
+    return effect, gradient.reshape(n_classes, -1)

@@ -1,0 +1,142 @@
+"""The arguments of `infer`, checked, as the rows that count."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxlogreg.inputs.columns import require_room
+from jaxlogreg.inputs.frames import column_names, number_labels, read_matrix
+from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.data import Data, check_data, check_per_row, require
+from jaxlogreg.model.params import class_shape
+from jaxlogreg.model.sparse import is_sparse
+from jaxlogreg.passes.host import LARGE_BYTES
+
+MOST_COEFFICIENTS = 8192
+
+
+class Sample(NamedTuple):
+    """The rows that have weight.
+
+    Attributes:
+        data: Dense rows for the solver. A row's weight is its frequency times its trials.
+        frequency: How many copies of each row there are.
+        trials: Each row's number of trials, or None.
+        clusters: Each row's cluster, numbered from 0, or None.
+        classes: The labels that have weight, sorted.
+        columns: The names of a data frame's columns, or None.
+        fit_intercept: Whether the model has an intercept.
+    """
+
+    data: Data
+    frequency: Array
+    trials: Array | None
+    clusters: Array | None
+    classes: Array
+    columns: list[str] | None
+    fit_intercept: bool
+
+    @property
+    def n_classes(self) -> int:
+        """The number of classes."""
+        return len(self.classes)
+
+    @property
+    def column_labels(self) -> list[str]:
+        """The columns' names, or x0, x1 and so on."""
+        return self.columns or [f"x{column}" for column in range(self.data.X.shape[1])]
+
+
+def dense_matrix(X: Any) -> Array:
+    """Return an array, a frame or a sparse matrix as a NumPy matrix."""
+    matrix = read_matrix(X)
+    if not is_sparse(matrix):
+        return matrix
+    n_rows, n_columns = matrix.shape
+    require_room(n_rows, n_columns, "inference needs dense columns, so use fewer rows or columns")
+    return matrix.toarray()
+
+
+def read_sample(
+    X: Any, y: Any, trials: Any, weight: Any, offset: Any, clusters: Any, fit_intercept: bool
+) -> tuple[Sample, Data]:
+    """Return the sample, and all rows as they were given. The cells of X are not read."""
+    matrix = dense_matrix(X)
+    blank = np.zeros(len(matrix), bool)
+    frequency = check_data(matrix, blank, weight, None, ()).weight
+    frequency = np.ones(len(matrix)) if frequency is None else np.array(frequency, np.float64)
+    if trials is None:
+        weight = frequency
+        classes, y, present = _read_classes(y, matrix, weight)
+    else:
+        y, trials = _read_counts(y, trials, matrix)
+        weight, classes, present = frequency * trials, np.arange(2), np.ones(2, bool)
+        if not weight.any():
+            raise ValueError("trials is 0 in every row that has weight")
+    n_coefficients = (matrix.shape[1] + fit_intercept) * (present.sum() - 1)
+    if not 0 < n_coefficients <= MOST_COEFFICIENTS:
+        raise ValueError(
+            f"{matrix.shape[1]:,} columns and {present.sum():,} classes make {n_coefficients:,} "
+            f"coefficients, and infer takes from 1 to {MOST_COEFFICIENTS:,}"
+        )
+    if offset is not None:
+        offset = check_data(matrix, blank, None, offset, class_shape(len(classes))).offset
+        offset = np.array(offset, np.float64)
+        if len(classes) > 2:
+            offset = offset[:, present]
+            offset = offset[:, 1] - offset[:, 0] if present.sum() == 2 else offset
+
+    rows = slice(None) if weight.all() else np.flatnonzero(weight)
+    # Later results read the rows again, so a small X is shielded from the caller's changes.
+    kept = np.array(matrix[rows], np.float64) if matrix.nbytes < LARGE_BYTES else matrix[rows]
+    if clusters is not None:
+        clusters = check_per_row(
+            "clusters", number_labels(clusters, "clusters")[1], y.shape, matrix
+        )
+        clusters = np.unique(clusters[rows], return_inverse=True)[1]
+        if not clusters.any():
+            raise ValueError("clusters has only one value, and clustered errors need at least two")
+    sample = Sample(
+        Data(kept, y[rows], weight[rows], None if offset is None else offset[rows]),
+        frequency[rows],
+        None if trials is None else trials[rows],
+        clusters,
+        classes[present],
+        column_names(X),
+        fit_intercept,
+    )
+    return sample, Data(matrix, y, weight)
+
+
+def _read_classes(y: Any, X: Array, weight: Array) -> tuple[Array, Array, Array]:
+    """Return all classes, each row's number among those that have weight, and which those are."""
+    classes, codes = number_labels(y)
+    check_per_row("y", codes, X.shape[:1], X)
+    if classes.dtype.kind == "c" or (classes.dtype.kind == "f" and np.any(classes % 1)):
+        raise ValueError(
+            "y is continuous, but must hold classes; for proportions, give the counts of "
+            "successes as y, and trials"
+        )
+    present = np.bincount(codes, weight) > 0
+    if present.sum() < 2:
+        raise ValueError(
+            f"y has only one class with any weight, {classes[present].tolist()[0]!r}; "
+            "a fit needs at least 2 classes"
+        )
+    return classes, (np.cumsum(present) - 1)[codes], present
+
+
+def _read_counts(y: Any, trials: Any, X: Array) -> tuple[Array, Array]:
+    """Return each row's share of successes, and its trials."""
+    counts = []
+    for name, given in (
+        ("y", y),
+        ("trials", np.full(len(X), trials) if not np.ndim(trials) else trials),
+    ):
+        values = np.asarray(check_per_row(name, given, X.shape[:1], X), np.float64)
+        whole = np.isfinite(values) & np.isclose(values, values.round(), rtol=1e-12, atol=1e-7)
+        require(name, values, whole & (values >= 0), "a count: a whole number of at least 0")
+        counts.append(values.round())
+    successes, trials = counts
+    require("y", successes, successes <= trials, "at most trials")
+    return successes / np.maximum(trials, 1), trials
