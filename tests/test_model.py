@@ -194,3 +194,10 @@ def test_gradients_of_single_rows_add_up():
 def test_unusable_features_are_named(X, message):
     with pytest.raises(ValueError, match=message):
         jlr.logits(UNIT, X)
+
+
+def test_rows_that_a_jit_has_closed_over_in_float32_still_serve_in_float64():
+    X, y, params = np.arange(8.0).reshape(4, 2), np.array([0, 1, 0, 1]), jlr.init_params(2)
+    traced = jax.jit(lambda params: jlr.loss(params, X, y))
+    assert_allclose(traced(params), 4 * np.log(2), rtol=1e-6)
+    assert_allclose(jlr.loss(jax.device_get(params), X, y), 4 * np.log(2), rtol=1e-14)

@@ -53,3 +53,8 @@ def test_a_traced_path_agrees():
 def test_bad_alphas_are_refused(alphas):
     with pytest.raises(ValueError, match="alpha"):
         jlr.solve_path(TINY_X, TINY_Y, alphas)
+
+
+def test_a_huge_first_penalty_does_not_spoil_the_rest():
+    X, y = synthetic(0, 60, 3)
+    assert_optimal(fits_of(jlr.solve_path(X, y, [1e300, 1.0]))[1], X, y, alpha=1.0)

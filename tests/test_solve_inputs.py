@@ -176,3 +176,11 @@ def test_float32_on_a_gpu():
     fit = jlr.solve(jnp.asarray(X), jnp.asarray(y), alpha=1.0)
     assert next(iter(fit.params.coef.devices())).platform == "gpu"
     assert_optimal(fit, X, y, atol=1e-4, alpha=1.0)
+
+
+def test_a_forked_child_gets_an_error_in_place_of_a_hang(monkeypatch):
+    jlr.solve(TINY_X, TINY_Y)
+    with monkeypatch.context() as patch:
+        patch.setattr("os.getpid", lambda: -1)
+        with pytest.raises(RuntimeError, match="spawn"):
+            jlr.solve(TINY_X, TINY_Y)

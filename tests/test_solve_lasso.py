@@ -103,3 +103,32 @@ def test_float32_under_vmap_and_a_traced_alpha_of_zero():
     fits = jax.vmap(lambda alpha: jlr.solve(TINY_X, TINY_Y, alpha=alpha, l1_ratio=1.0))(alphas)
     assert fits.status.tolist() == [0, 0, jlr.Status.INVALID_INPUT]
     assert_allclose(fits.params.coef[:2], [[0.362858589, 0], [0.456156079, -1.006157172]], 1e-4)
+
+
+def word_counts(seed, n_rows, n_words):
+    """Documents of a few words by Zipf's law, with labels that a weak penalty can separate."""
+    rng = np.random.default_rng(seed)
+    share = 1 / np.arange(1, n_words + 1)
+    words = rng.choice(n_words, (n_rows, 6), p=share / share.sum())
+    words = np.c_[words, (7 * words[:, :2] + 13) % n_words]
+    X = np.zeros((n_rows, n_words))
+    np.add.at(X, (np.arange(n_rows)[:, None], words), 1)
+    return X, (rng.logistic(size=n_rows) < X @ rng.normal(0, 0.3, n_words)).astype(int)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_weak_penalty_on_text_where_rare_words_lose_all_curvature(seed):
+    X, y = word_counts(seed, 800, 1200)
+    assert_lasso_optimal(jlr.solve(scipy.sparse.csr_array(X), y, 2, 1e-3, 1.0), X, y, 1e-3, 1.0)
+
+
+def test_the_flat_shift_of_four_classes_does_not_stall_a_tight_fit():
+    for seed in range(10):
+        assert jlr.solve(*synthetic(seed, 200, 8, 4), 4, 1.0, 1.0, tol=1e-11).converged
+
+
+def test_a_start_in_which_a_class_was_absent_is_dropped():
+    X, y = synthetic(0, 100, 300, 4)
+    without = jlr.solve(X, y, 4, 1.0, 1.0, sample_weight=y < 3)
+    fit = jlr.solve(X, y, 4, 1.0, 1.0, init=without.params)
+    assert_lasso_optimal(fit, X, y, 1.0, 1.0, n_classes=4)

@@ -6,10 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from jaxlogreg.experiments.outcomes import METRICS, Scores
+from jaxlogreg.fitting.folds import LARGEST_LOSS
 from jaxlogreg.model.arrays import Array
-
-# As in scikit-learn. Otherwise one row that a model rules out decides the mean of any number.
-_LARGEST_LOSS = -math.log(np.finfo(np.float64).eps)
 
 
 def class_log_odds(logits: Array) -> Array:
@@ -83,7 +81,7 @@ def _score_probabilities(logits: Array, y: Array) -> dict[str, Array]:
     log_odds = log_odds[:, first:]
     roc_auc, average_precision = _score_ranking(log_odds, is_member)
     return {
-        "log_loss": np.minimum(losses, _LARGEST_LOSS).mean(axis=1),
+        "log_loss": np.minimum(losses, LARGEST_LOSS).mean(axis=1),
         "roc_auc": _mean_where_defined(roc_auc),
         "average_precision": _mean_where_defined(average_precision),
         "brier": np.square(probabilities(log_odds) - is_member).sum(axis=1).mean(axis=1),

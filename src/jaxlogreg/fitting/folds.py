@@ -10,8 +10,9 @@ from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import Data, check_count, require_finite
 from jaxlogreg.model.params import Params
 
-# A probability counts as at least this, so a class that a fold never saw leaves its score finite.
-_LARGEST_LOSS = -np.log(np.finfo(np.float64).eps)
+# As in scikit-learn, a scored row costs at most this, so one that a model rules out (such as a
+# class that it never saw) does not decide a mean.
+LARGEST_LOSS = -np.log(np.finfo(np.float64).eps)
 _BLOCK_CELLS = 1 << 19
 
 
@@ -93,7 +94,7 @@ def _clipped_losses(scores: Array, y: Array) -> Array:
     """Return shape ``(rows, models)``, for logits that have a third axis in a softmax."""
     if scores.ndim == 3:
         own = log_softmax(scores, axis=2)[np.arange(len(y)), :, y.astype(int)]
-        return np.fmin(-own, _LARGEST_LOSS)
+        return np.fmin(-own, LARGEST_LOSS)
     y, tail = y.astype(np.float64)[:, None], np.log1p(np.exp(-np.abs(scores)))
     if_negative, if_positive = (np.maximum(sign * scores, 0) + tail for sign in (1, -1))
-    return (1 - y) * np.fmin(if_negative, _LARGEST_LOSS) + y * np.fmin(if_positive, _LARGEST_LOSS)
+    return (1 - y) * np.fmin(if_negative, LARGEST_LOSS) + y * np.fmin(if_positive, LARGEST_LOSS)

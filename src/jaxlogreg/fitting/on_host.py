@@ -17,6 +17,7 @@ from jaxlogreg.model.sparse import is_jax_sparse, is_sparse, to_scipy
 from jaxlogreg.passes.host import LARGE_BYTES
 from jaxlogreg.passes.sources import HostSource
 
+_WIDEST_PATH = 1e30  # The span of penalties that one frame serves.
 _ENTRIES_PER_COLUMN = 32  # With fewer, the width of a sparse X costs more than its entries.
 
 
@@ -31,7 +32,7 @@ def can_fit_on_host(data: Data, *settings: PyTree) -> bool:
 def fit_on_host(
     data: Data, penalties: Sequence[Penalty], init: Params | None, limits: Limits, form: Form
 ) -> list[Fit]:
-    """Fit each penalty in turn, starting from the last fit that converged."""
+    """Fit penalties that weaken in turn, starting from the last fit that converged."""
     given = data.X
     X = np.asarray(given) if not is_sparse(given) else to_scipy(given) if in_jax(given) else given
     y = np.asarray(data.y)
@@ -52,13 +53,15 @@ def fit_on_host(
         X = X[:, stored]
         init = init and Params(np.asarray(init.coef)[..., stored], init.intercept)
 
-    start: Params | Outcome | None = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), init)
-    fits = []
+    first: Params | None = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), init)
+    source, fits, largest_alpha = HostSource(labels._replace(X=X)), [], None
     # Overflow and 0 / 0 are part of the method: a trial that meets them is rejected.
     with float64_scope(), single_threaded_blas(), np.errstate(all="ignore"):
-        largest_alpha = np.float64(max(penalty.alpha for penalty in penalties))
-        task = Task.prepare(HostSource(labels._replace(X=X)), labels, form, largest_alpha)
         for penalty in penalties:
+            if largest_alpha is None or penalty.alpha < largest_alpha / _WIDEST_PATH:
+                largest_alpha = np.float64(penalty.alpha)
+                task = Task.prepare(source, labels, form, largest_alpha)
+                start: Params | Outcome | None = first
             fit, outcome = find_optimum(task, Penalty(*map(np.float64, penalty)), limits, start)
             params = fit.params if stored is None else _widen(fit.params, stored, n_columns)
             fits.append(fit._replace(params=params, steps=int(fit.steps)))

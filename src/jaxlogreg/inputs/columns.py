@@ -63,8 +63,8 @@ def encode(columns: Columns, train: Array) -> Design:
         names += [f"{name}={levels[code]}" if code >= 0 else f"{name} missing" for code in seen]
     if columns.categories:
         listed = ", ".join(repr(category.name) for category in columns.categories[:5])
-        more = ", ..." if len(columns.categories) > 5 else ""
-        notes.append(f"made indicators of {len(columns.categories)} text columns: {listed}{more}")
+        more = f" and {len(columns.categories) - 5} more" if len(columns.categories) > 5 else ""
+        notes.append(f"made indicators of the text in {listed}{more}")
     if not indicators:
         return Design(numbers, names, notes)
     require_room(len(numbers), len(names), "put columns with many levels in data.drop")

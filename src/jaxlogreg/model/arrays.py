@@ -5,6 +5,7 @@ JAX arrays and traced code follow JAX's dtype rules. A call on concrete NumPy da
 column of timestamps would be a constant.
 """
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeAlias, TypeVar
@@ -23,6 +24,8 @@ Array: TypeAlias = Any
 PyTree: TypeAlias = Any
 
 Result = TypeVar("Result")
+
+_first_user: dict[str, int] = {}
 
 
 def is_traced(*trees: PyTree) -> bool:
@@ -84,6 +87,11 @@ def matmul(left: Array, right: Array) -> Array:
 @contextmanager
 def float64_scope() -> Iterator[None]:
     """Run JAX at once and with 64-bit types, even inside a caller's ``jit``."""
+    if _first_user.setdefault("process", os.getpid()) != os.getpid():
+        raise RuntimeError(
+            "JAX would hang in a process forked from one that has used it; start processes with "
+            "joblib, or with multiprocessing.get_context('spawn')"
+        )
     with jax.enable_x64(True), jax.core.eval_context():
         yield
 
@@ -107,6 +115,12 @@ def call_like(X: Array, function: Callable[..., Result], *args: Any, **kwargs: A
     """Do `call_in_jax` under the dtype rules of the library that holds ``X``."""
     if in_jax(X) or is_traced(args, kwargs):
         return call_in_jax(function, *args, **kwargs)
+    # JAX remembers an array that a `jit` has closed over, in float32. A view is another object.
+    args, kwargs = jax.tree.map(
+        lambda leaf: leaf.view() if isinstance(leaf, np.ndarray) else leaf,
+        (args, kwargs),
+        is_leaf=is_sparse,
+    )
     with float64_scope():
         result: Result = to_numpy(call_in_jax(function, *args, **kwargs))
     return result

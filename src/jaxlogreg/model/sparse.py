@@ -168,10 +168,17 @@ def sparse_matmul(left: Any, right: Any) -> Any:
 
 
 def _gather_and_add(values: Any, dense: Any, sources: Any, targets: Any, size: int) -> Any:
+    # Indices shaped inside the loop would be stored, for reverse mode, once for each column.
+    sources, targets = sources[:, None], targets[:, None]
+    take = jax.lax.GatherDimensionNumbers((), (0,), (0,))
+    put = jax.lax.ScatterDimensionNumbers((), (0,), (0,))
+
     def of_vector(vector: Any) -> Any:
+        zeros = jnp.zeros(size, jnp.result_type(values, vector))
         if not vector.size:
-            return jnp.zeros(size, jnp.result_type(values, vector))
-        return jax.ops.segment_sum(values * vector[sources], targets, size)
+            return zeros
+        taken = jax.lax.gather(vector, sources, take, (1,), mode="promise_in_bounds")
+        return jax.lax.scatter_add(zeros, targets, values * taken, put, mode="promise_in_bounds")
 
     dense = jnp.asarray(dense)
     # One column at a time, so that memory does not grow as entries x classes.

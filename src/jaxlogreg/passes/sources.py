@@ -66,7 +66,8 @@ class HostSource:
     def select(self, columns: Array) -> "HostSource":
         """See `SelectableSource`."""
         X = self.data.X
-        chosen = X[:, columns] if sparse.issparse(X) else X.take(columns, axis=1)
+        by_rows = not sparse.issparse(X) and X.flags.c_contiguous  # Or `take` copies all of X.
+        chosen = X.take(columns, axis=1) if by_rows else X[:, columns]
         return HostSource(self.data._replace(X=chosen), is_copy=True)
 
     def design(self, frame: Frame) -> Design:

@@ -55,7 +55,7 @@ def find_optimum(
     goal = choose_goal(task.labels, penalty.alpha, *limits)
     if working_set.suits(task):
         outcome = working_set.descend_on_working_sets(
-            task, penalty, goal, _theta(task, penalty, init)
+            task, penalty, goal, _theta(task, penalty, goal, init)
         )
     else:
         start = init if isinstance(init, Outcome) else _start(task, penalty, goal, init)
@@ -63,11 +63,10 @@ def find_optimum(
     return _conclude(task, outcome), outcome
 
 
-def _theta(task: Task, penalty: Penalty, init: Params | Outcome | None) -> Array:
-    if isinstance(init, Outcome):
-        return init.point.theta
-    null, _ = null_model(task)
-    return null if init is None else from_params(task, penalty, init, null)
+def _theta(task: Task, penalty: Penalty, goal: Goal, init: Params | Outcome | None) -> Array:
+    if init is None:
+        return null_model(task)[0]
+    return (init.point if isinstance(init, Outcome) else _start(task, penalty, goal, init)).theta
 
 
 def _start(task: Task, penalty: Penalty, goal: Goal, init: Params | None) -> Point | Array:

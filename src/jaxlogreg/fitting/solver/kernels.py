@@ -13,6 +13,8 @@ from jaxlogreg.model.cross_entropy import cross_entropy
 from jaxlogreg.model.data import Data
 from jaxlogreg.passes.rows import Tally
 
+_LONGEST_STEP = 16.0  # In logits.
+
 
 def _scores(block: Data, theta: Array) -> Array:
     scores = block.X.scores(theta)
@@ -81,9 +83,20 @@ def hessian_factors(block: Data, arguments: tuple[Array, Array]) -> Tally:
     return Tally((hessians.sum(axis=0), features, block.X.sums(variances, squared=True), exact))
 
 
+def _row_variances(scores: Array, y: Array, weight: Array) -> tuple[Array]:
+    """Return the diagonal of each row's Hessian, raised for a row that is far on the wrong side.
+
+    Such a row has a slope but no curvature, so a column that has no others would step without end.
+    """
+    variances = _row_hessians(scores, y, weight)[0].diagonal(axis1=1, axis2=2)
+    slopes = _row_terms(scores, scores, y, weight)[1].reshape(variances.shape)
+    return (jnp.maximum(variances, jnp.abs(slopes) / _LONGEST_STEP),)
+
+
 def hessian_moments(block: Data, arguments: tuple[Array]) -> Tally:
     """Sum, for each logit, the columns and their squares, with the curvatures as weights."""
-    _, variances = _hessians(block, *arguments)
+    scores = _scores(block, *arguments)
+    (variances,) = block.X.map_rows(_row_variances, scores, block.y, block.weight)
     return Tally((block.X.sums(variances), block.X.sums(variances, squared=True)))
 
 

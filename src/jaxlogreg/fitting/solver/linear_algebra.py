@@ -71,7 +71,10 @@ def svd(matrix: Array) -> tuple[Array, Array, Array]:
 
 
 def inverse(matrix: Array) -> Array:
-    """Return the inverse."""
+    """Return the inverse, which is not finite if there is none."""
     if isinstance(matrix, jax.Array):
         return _traced(jnp.linalg.inv, matrix)
-    return np.linalg.inv(matrix)
+    try:
+        return np.linalg.inv(matrix)
+    except np.linalg.LinAlgError:
+        return np.full_like(matrix, np.nan)

@@ -25,6 +25,7 @@ _WARM_UP_ROWS_PER_PARAMETER = 40  # The fit of a smaller sample is no better a s
 _LARGEST_SAMPLE_SHARE = 1 / 5  # The sample is a copy.
 _CHEAP_PASSES = 12.0  # Up to this cost, begin with the exact Hessian.
 _CHEAP_SAMPLE_PASSES = 2.0  # Up to this, the whole Hessian of a sample beats a Kronecker product.
+_MOST_NEXT_COST = 1200.0  # Waiting for longer would use up the steps that a fit is allowed.
 _LARGEST_FEATURE_MATRIX = 2048
 
 
@@ -95,7 +96,8 @@ def choose_plan(
     def measure_time(form: type[Curvature], rows: float) -> float:
         pairs = n_logits * (n_logits + 1) / 2
         if form is Dense:
-            work = rows * pairs * gram_work + n_parameters**3 + 300 * n_parameters**2
+            work = rows * pairs * gram_work + 300 * n_parameters**2
+            work += 0 if has_l1 else n_parameters**3
         elif form is Kronecker:
             work = rows * min(width**2, gram_work) + 12 * width**3
         elif form is LowRank:
@@ -116,8 +118,10 @@ def choose_plan(
 
     def step_time(form: type[Curvature]) -> float:
         """An L1 step on the whole Hessian factors it a few times, on faces that the rows bound."""
-        face = min(n_parameters, 2 * n_logits * n_rows) if has_l1 and form is Dense else 0
-        return pass_time(n_rows) + (face**3 + 300 * face**2) * _MULTIPLY_ADD
+        if not (has_l1 and form is Dense):
+            return pass_time(n_rows)
+        face = min(n_parameters, 2 * width, n_logits * n_rows)
+        return pass_time(n_rows) + (face**3 + 300 * n_parameters**2) * _MULTIPLY_ADD
 
     def stage(form: type[Curvature], size: int = 0) -> Stage:
         return Stage(form, size > 0, measure_time(form, size or n_rows) / step_time(form))
@@ -145,7 +149,11 @@ def choose_plan(
     ladder = cheaper + last_resorts
     stages = (
         *(
-            earlier._replace(next_cost=passes(1.5 * later.cost + 2 * later.steps_needed, later))
+            earlier._replace(
+                next_cost=min(
+                    passes(1.5 * later.cost + 2 * later.steps_needed, later), _MOST_NEXT_COST
+                )
+            )
             for earlier, later in itertools.pairwise(ladder)
         ),
         ladder[-1],

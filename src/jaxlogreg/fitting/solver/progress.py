@@ -12,6 +12,7 @@ import numpy as np
 
 from jaxlogreg.fitting.solver.control import scalars
 from jaxlogreg.fitting.solver.curvature.dense import Dense
+from jaxlogreg.fitting.solver.curvature.wide import Diagonal
 from jaxlogreg.fitting.solver.goal import Goal
 from jaxlogreg.fitting.solver.line_search import value_noise
 from jaxlogreg.fitting.solver.plan import Stage
@@ -170,7 +171,8 @@ class Progress(NamedTuple):
                 stage.next_cost, goal, stage, decrement
             )
             # The objective cannot fall below 0: this curvature has missed some direction.
-            blind = decrement > 100 * value
+            # A diagonal overstates the decrement as much when it is merely stale.
+            blind = (decrement > 100 * value) & (stage.curvature is not Diagonal)
             outcomes.append((stuck | slow | blind, HAND_OVER))
         verdict = np.int32(RUNNING)
         for condition, outcome in reversed(outcomes):

@@ -147,9 +147,10 @@ def _aim(problem: Problem, point: Point, curvature: Curvature, memory: Memory) -
     theta, xp = point.theta, namespace(point.theta)
     model: Model
     if isinstance(curvature, DenseModel):
-        model = curvature.corrected(memory)
+        model, diagonal = curvature.corrected(memory), curvature.diagonal.reshape(theta.shape)
     else:
-        model = LimitedModel.of(cast(Diagonal, curvature), memory)
+        rough = cast(Diagonal, curvature)
+        model, diagonal = LimitedModel.of(rough, memory), rough.variances
     lasso = xp.broadcast_to(like(theta, problem.lasso), theta.shape)
     subproblem = _Subproblem(model, theta.reshape(-1), lasso.reshape(-1))
     direction = problem.project(
@@ -158,8 +159,7 @@ def _aim(problem: Problem, point: Point, curvature: Curvature, memory: Memory) -
     if theta.ndim == 2:
         direction = _least_penalised(problem, theta, direction)
     slope = problem.slope(theta, direction, point.gradient)
-    # Each entry's own best step is sure to descend, and shows what a poor model would hide.
-    diagonal = model.diagonal.reshape(theta.shape)
+    # Each entry's own best step is sure to descend, and shows what poor pairs would hide.
     pull = xp.clip(point.gradient - theta * diagonal, -lasso, lasso)
     plain = xp.where(abs(pull) < lasso, -theta, (pull - point.gradient) / diagonal)
     plain = problem.project(plain)
@@ -183,8 +183,10 @@ def _least_penalised(problem: Problem, theta: Array, change: Array) -> Array:
     balance = n_present - 2 * xp.arange(len(theta) + 1, dtype=theta.dtype)[:, None]
     mean = xp.where(present, end, 0).sum(axis=0, keepdims=True) / n_present
     pull = balance * (problem.lasso / (problem.ridge * n_present))[None]
-    # With no L2 part the middle piece is flat, and no shift is as good as any.
-    minima = xp.where(balance == 0, xp.where(problem.ridge[None] > 0, mean, 0), mean + pull)
+    # With no L2 part the middle piece is flat. A column without zeros drifts along it by rounding.
+    drift = xp.all((end != 0) | ~present, axis=0) * change.sum(axis=0) / n_present
+    middle = xp.where(problem.ridge[None] > 0, mean, drift[None])
+    minima = xp.where(balance == 0, middle, mean + pull)
     minima = xp.where(balance < -n_present, -np.inf, minima)
     shift = xp.sort(xp.concatenate([xp.where(present, end, np.inf), minima]), axis=0)[len(theta)]
     shift = xp.where(problem.is_smooth, 0, shift)[None]

@@ -128,11 +128,16 @@ class LimitedModel(NamedTuple):
     def of(cls, base: Diagonal, memory: Memory) -> Self:
         """Return the model that the pairs make of ``base``."""
         xp, shape = namespace(memory.steps), base.variances.shape
-        # The curvature is off by a factor, which the newest pair estimates where it moved.
-        change = xp.where(memory.steps[-1] != 0, memory.changes[-1], 0).reshape(shape)
-        excess = xp.sum(change * base.solve(change))
-        base = base._replace(variances=base.variances * xp.where(excess > 0, excess, 1))
+        # The curvature is off by a factor, of which the newest pair gives two estimates. The better
+        # is ruined by an entry that has next to no curvature, so the other bounds it.
         images = _each(base.times, memory.steps, shape)
+        change = xp.where(memory.steps[-1] != 0, memory.changes[-1], 0).reshape(shape)
+        upper, lower = (
+            xp.vdot(change, base.solve(change)),
+            1 / xp.vdot(memory.steps[-1], images[-1]),
+        )
+        factor = xp.where((upper > 0) & xp.isfinite(lower), xp.minimum(upper, 10 * lower), 1)
+        base, images = base._replace(variances=base.variances * factor), images * factor
         vectors = xp.concatenate([memory.changes, _removed_by(memory, images)])
         return cls(base, vectors, xp.asarray(np.repeat([1, -1], len(images)), images.dtype))
 

@@ -10,6 +10,7 @@ from jaxlogreg.fitting.solver.descent import Outcome
 from jaxlogreg.fitting.solver.frame import pack
 from jaxlogreg.fitting.solver.goal import Goal
 from jaxlogreg.fitting.solver.kernels import row_slopes
+from jaxlogreg.fitting.solver.problem import Point
 from jaxlogreg.fitting.solver.stages import descend
 from jaxlogreg.fitting.solver.task import Task
 from jaxlogreg.fitting.status import Status
@@ -23,6 +24,7 @@ _LEAST_PARAMETERS = 512  # Below this, the whole Hessian is cheap.
 _LEAST_COLUMNS = 64
 _ROWS_PER_FIRST_COLUMN = 32
 _ROUGH_STEPS = 6
+_FIRST_PATIENCE = 120
 _ROUGH_DECREMENT = 1e-3
 _ROUNDING = 64 * np.finfo(np.float64).eps
 
@@ -62,51 +64,52 @@ def _urges(task: Task, part: Task, theta: Array, l1: Array) -> Array:
     return pack(Params(np.atleast_2d(abs(gradient) + doubt).max(axis=0) - l1, np.float64(0)))
 
 
-def _step_cells(task: Task) -> float:
-    """Return about how many numbers a step reads: the rows, and the memory of earlier steps."""
-    (n_rows, n_columns), stored = task.source.shape, task.source.stored_per_row
-    return n_rows * (n_columns if stored is None else stored + 10) + 40 * n_columns
-
-
 def descend_on_working_sets(task: Task, penalty: Penalty, goal: Goal, theta: Array) -> Outcome:
-    """Solve on a growing set of columns, until no other has a gradient above the penalty."""
-    most, entries = _source(task).most_selected, np.arange(theta.shape[-1])
+    """Solve on a growing set of columns, until no other has a gradient above the penalty.
+
+    A slow descent is broken off at growing intervals to choose the set anew: the columns in use
+    may have become so few that their whole Hessian pays.
+    """
     size = max(_LEAST_COLUMNS, task.source.shape[0] // _ROWS_PER_FIRST_COLUMN)
-    held = entries == 0  # And later, the columns of each fit that went all the way.
-    working = np.flatnonzero(held | _in_use(theta))
+    steps, patience = np.int32(0), _FIRST_PATIENCE
+    while True:
+        last = np.int32(min(int(steps) + patience, goal.max_steps))
+        outcome = _grow(task, penalty, goal._replace(max_steps=last), theta, steps, size)
+        if outcome.status != Status.MAX_STEPS or last == goal.max_steps:
+            return outcome._replace(ending=None)
+        theta, steps = outcome.point.theta, outcome.steps
+        size, patience = _LEAST_COLUMNS, patience * 3 // 2
+
+
+def _grow(
+    task: Task, penalty: Penalty, goal: Goal, theta: Array, steps: Array, size: int
+) -> Outcome:
+    """Fit sets of at least ``size`` columns, or all columns once a set would be too large."""
+    most = _source(task).most_selected
+    held = np.arange(theta.shape[-1]) == 0  # And later, the columns of each finished fit.
+    working, finished = np.flatnonzero(held | _in_use(theta)), None
     if len(working) > most:
-        return descend(task, penalty, goal, theta)
-    part, finished, steps = _select(task, working), None, np.int32(0)
+        return descend(task, penalty, goal, theta, steps)
+    part = _select(task, working)
     while True:
         urge = _urges(task, part, theta[..., working], penalty.l1)
-        if not np.isfinite(urge.sum()):
-            return descend(task, penalty, goal, theta, steps)
-        if finished is not None and not np.any(urge[~held] > 0):
+        if finished is not None and np.all(urge[~held] <= 0):
             return finished
         kept = held | _in_use(theta)
         n_kept, n_wanting = np.sum(kept), np.sum(~kept & (urge > 0))
         size = max(size, n_kept + min(max(n_kept, size), n_wanting + n_kept // 4 + 8))
-        if size > most:
+        if size > most or not np.isfinite(urge.sum()):
             return descend(task, penalty, goal, theta, steps)
         working = np.sort(np.argpartition(np.where(kept, -np.inf, -urge), size - 1)[:size])
         part = _select(task, working)
-        if _step_cells(part) > _step_cells(task) / 2:  # The frequent words of a text, for one.
-            return descend(task, penalty, goal, theta, steps)
-
+        start = part.problem(penalty).point_at(theta[..., working])
         # While columns are left waiting the set is sure to change, so a rough fit will do.
-        is_rough = n_kept + n_wanting > size
-        start, aim = part.problem(penalty).point_at(theta[..., working]), goal
-        if is_rough:
-            aim = goal.rough(
-                _ROUGH_DECREMENT * start.value, min(steps + _ROUGH_STEPS, goal.max_steps)
-            )
+        is_rough = n_kept + n_wanting > size and steps + _ROUGH_STEPS < goal.max_steps
+        aim = goal.rough(_ROUGH_DECREMENT * start.value, steps + _ROUGH_STEPS) if is_rough else goal
         outcome = descend(part, penalty, aim, start, steps)
         theta, steps = np.zeros_like(theta), outcome.steps
         theta[..., working] = outcome.point.theta + outcome.last_step
-        point = outcome.point._replace(theta=theta, gradient=None)
-        outcome = outcome._replace(point=point, last_step=0, ending=None)
-        if is_rough and steps >= goal.max_steps:
-            return outcome._replace(status=np.int32(Status.MAX_STEPS))
+        outcome = outcome._replace(point=Point(theta, outcome.point.value, None), last_step=0)
         if not is_rough and outcome.status != Status.CONVERGED:
             return outcome
         finished = None if is_rough else outcome
