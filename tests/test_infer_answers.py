@@ -101,12 +101,14 @@ def test_profiles_of_hard_cases_surround_the_estimate_and_agree_with_their_tests
     assert np.array_equal(table.p_values("profile")[kept] < 0.05, (lower > 0) | (upper < 0))
 
 
-@pytest.mark.parametrize("name", ["almost_separated", "one_positive_row", "unix_timestamps"])
+@pytest.mark.parametrize(
+    "name", ["almost_separated", "one_positive_row", "unix_timestamps", "outlier_against_trend"]
+)
 def test_a_refit_at_a_profile_limit_loses_the_critical_deviance(name):
     X, y, _ = hard_case(name)
     table = jlr.infer(X, y)
     for limit in table.conf_int("profile", level=0.99)[1]:
-        held = jlr.solve(X[:, 1:], y, offset=limit * (X[:, 0] - X[:, 0].mean()))
+        held = jlr.solve(X[:, 1:], y, offset=limit * (X[:, 0] - np.median(X[:, 0])))
         lost = 2 * held.objective - table.statistics.deviance
         assert lost == pytest.approx(chi2.ppf(0.99, 1), rel=1e-5)
 
@@ -170,6 +172,22 @@ def test_firths_likelihood_ratio_keeps_the_larger_determinant():
     assert large.likelihood_ratio_test(small).statistic == pytest.approx(
         2 * (null - full), rel=1e-6
     )
+
+
+def test_firth_finds_the_higher_of_two_maxima():
+    x = np.r_[np.linspace(-1, 1, 14), 100]
+    design, y = np.c_[np.ones(15), x], x > 0
+
+    def penalised(slope, intercept):
+        p = expit(intercept + slope * x)
+        penalty = np.linalg.slogdet(design.T * (p * (1 - p)) @ design)[1] / 2
+        return np.log(np.where(y, p, 1 - p)).sum() + penalty
+
+    slopes, intercepts = np.geomspace(0.001, 30, 60), np.linspace(-1, 1, 11)
+    ridge = np.array([max(penalised(a, b) for b in intercepts) for a in slopes])
+    assert np.sum((ridge[1:-1] > ridge[:-2]) & (ridge[1:-1] > ridge[2:])) == 2
+    table = jlr.infer(x[:, None], y, "firth")
+    assert table.statistics.penalised_log_likelihood >= ridge.max()
 
 
 def test_intervals_cover_at_their_nominal_rate():

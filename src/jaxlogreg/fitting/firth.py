@@ -9,6 +9,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
+from jaxlogreg.fitting.newton import Minimum, minimise
 from jaxlogreg.fitting.solver.linear_algebra import cholesky, solve_lower
 from jaxlogreg.fitting.solver.problem import Point
 from jaxlogreg.model.arrays import Array
@@ -17,6 +18,9 @@ from jaxlogreg.model.data import Data
 from jaxlogreg.passes.eager import EagerDesign
 
 _MOST_EXACT_PRODUCTS = 2e9  # The exact Hessian takes rows times columns cubed.
+_STRETCHES = (2, 4, 8, 16, 32, 64, 128)
+_MOST_RISE = 100.0
+_LEAST_GAIN = 1e-6
 
 
 def _derivatives(scores: Array, y: Array, weight: Array) -> list[Array]:
@@ -94,3 +98,19 @@ class Firth:
     def loss(self, theta: Array) -> float:
         """Return the loss alone."""
         return self._state(theta).derivatives[0].sum()
+
+
+def best_along_ray(objective: Firth, nearest: Minimum) -> Minimum:
+    """Look for a lower minimum beyond the one nearest to 0.
+
+    The objective is not convex: a row of high leverage can hold the coefficients in a shallow dip.
+    """
+    best = nearest
+    for stretch in _STRETCHES:
+        start = stretch * nearest.theta
+        if not objective.point_at(start).value <= nearest.value + _MOST_RISE:
+            break
+        other = minimise(objective, start)
+        if other.converged and other.value < best.value - _LEAST_GAIN:
+            best = other
+    return best

@@ -17,8 +17,8 @@ from jax.typing import ArrayLike
 
 from jaxlogreg.fitting.baseline import against_first, baseline_loss
 from jaxlogreg.fitting.batching import call_memberwise
+from jaxlogreg.fitting.retry import retry
 from jaxlogreg.fitting.solve import solve
-from jaxlogreg.fitting.solver.control import when
 from jaxlogreg.fitting.solver.frame import N_TYPICAL_ROWS, choose_frame, pack, to_theta
 from jaxlogreg.fitting.solver.linear_algebra import cholesky, solve_lower, svd
 from jaxlogreg.fitting.solver.sampling import draw_rows
@@ -33,8 +33,10 @@ from jaxlogreg.model.data import (
     check_per_row,
 )
 from jaxlogreg.model.params import Params, class_shape
+from jaxlogreg.passes.design import Frame
 
 _MOST_STEPS = 12
+_CELLS_IN_CACHE = 1 << 16
 
 
 class WaldStatus(IntEnum):
@@ -121,8 +123,10 @@ def _test(
 ) -> WaldTest:
     dtype = float_dtype(data.X, data.offset, candidate) if isinstance(data.X, jax.Array) else float
     data, columns, typical = _prepare(data, jax.dtypes.canonicalize_dtype(dtype), n_classes)
-    program = _program(n_classes, fit_intercept)
-    return call_memberwise(program, data, columns, typical, candidate, init)
+    arguments = data, columns, typical, candidate, init
+    quick = call_memberwise(_program(n_classes, fit_intercept, careful=False), *arguments)
+    careful = _program(n_classes, fit_intercept, careful=True)
+    return retry(careful, ~quick.converged, quick, *arguments)
 
 
 @partial(jax.jit, static_argnums=(1, 2))
@@ -133,8 +137,8 @@ def _prepare(data: Data, dtype: type, n_classes: int) -> tuple[Data, Array, Arra
 
 
 @cache
-def _program(n_classes: int, fit_intercept: bool) -> Callable[..., WaldTest]:
-    return partial(_test_one, n_classes, fit_intercept)
+def _program(n_classes: int, fit_intercept: bool, careful: bool) -> Callable[..., WaldTest]:
+    return partial(_test_one, n_classes, fit_intercept, careful)
 
 
 class _Estimate(NamedTuple):
@@ -149,6 +153,7 @@ class _Estimate(NamedTuple):
 def _test_one(
     n_classes: int,
     fit_intercept: bool,
+    careful: bool,
     labels: Data,
     columns: Array,
     typical: Array,
@@ -162,22 +167,17 @@ def _test_one(
     design = (columns - frame.centre[:, None]) * frame.scale[:, None]
     design = jnp.concatenate([jnp.ones((1, len(labels.y)), dtype), design])[first:]
     design = jnp.where(labels.weight[None] != 0, design, 0)
-    start = jnp.zeros((n_classes - 1, len(design)), dtype)
     # The size of each column's values before centring, and so of their rounding errors.
     sizes = jnp.concatenate([jnp.zeros(1, dtype), abs(frame.centre) * frame.scale])[first:]
 
     with jax.default_matmul_precision(full_precision(dtype)):
-        if init is not None:
-            coef, intercept = cast(init, dtype)
-            padding = jnp.zeros((*intercept.shape, len(columns) - coef.shape[-1]), dtype)
-            theta = to_theta(frame, Params(jnp.concatenate([coef, padding], -1), intercept))
-            start = against_first(theta.T, n_classes).T[:, first:]
-        estimate = _newton(design, labels, start)
-        theta, root, loss, status = when(
-            estimate.status != WaldStatus.CONVERGED,
-            lambda _: _fit_with_care(design, labels, n_classes, fit_intercept, sizes),
-            estimate,
-        )
+        if careful:
+            theta, root, loss, status = _fit_with_care(
+                design, labels, n_classes, fit_intercept, sizes
+            )
+        else:
+            start = _start(frame, init, n_classes)[:, first:]
+            theta, root, loss, status = _newton(design, labels, start)
         # The scale is applied last, as its square may be out of range.
         shift = jnp.concatenate([jnp.ones(1, dtype), -frame.centre * frame.scale])
         to_terms = jnp.eye(len(shift), dtype=dtype).at[0].set(shift)[first:, first:]
@@ -189,6 +189,17 @@ def _test_one(
     numbers = [each[0] if n_classes == 2 else each for each in numbers] + [-loss]
     numbers = [jnp.where(status == WaldStatus.CONVERGED, each, jnp.nan) for each in numbers]
     return WaldTest._make([*numbers, status])
+
+
+def _start(frame: Frame, init: Params | None, n_classes: int) -> Array:
+    """Return ``theta`` for each later class, with 0 for what ``init`` does not give."""
+    dtype, width = frame.scale.dtype, len(frame.scale)
+    if init is None:
+        return jnp.zeros((n_classes - 1, 1 + width), dtype)
+    coef, intercept = cast(init, dtype)
+    padding = jnp.zeros((*intercept.shape, width - coef.shape[-1]), dtype)
+    theta = to_theta(frame, Params(jnp.concatenate([coef, padding], -1), intercept))
+    return against_first(theta.T, n_classes).T
 
 
 def _total_loss(labels: Data, scores: Array) -> Array:
@@ -209,19 +220,43 @@ def _derivatives(labels: Data, scores: Array) -> tuple[Array, Array]:
     return slopes, jax.vmap(along)(jnp.broadcast_to(units, (len(scores), *scores.shape)))
 
 
+def _summing(design: Array, n_logits: int) -> Callable[[Array, Array], tuple[Array, Array]]:
+    """Return the function from the rows' `_derivatives` to the gradient and the Hessian."""
+    width, n_rows = design.shape
+
+    def by_matrices(slopes: Array, curvatures: Array) -> tuple[Array, Array]:
+        weighted = (curvatures[:, :, None] * design[None, None]).reshape(-1, n_rows)
+        sums = matmul(jnp.concatenate([slopes, weighted]), design.T)
+        blocks = sums[n_logits:].reshape(n_logits, n_logits, width, width)
+        return sums[:n_logits].ravel(), blocks.swapaxes(1, 2).reshape(n_logits * width, -1)
+
+    first, second = np.triu_indices(width)
+    if n_logits > 1 or len(first) * n_rows > _CELLS_IN_CACHE or jax.default_backend() != "cpu":
+        return by_matrices
+    # With few columns, it is quicker to multiply each pair once, before the steps.
+    products = jnp.concatenate([design[row, None] * design[row:] for row in range(width)])
+    pair = np.zeros((width, width), int)
+    pair[first, second] = pair[second, first] = np.arange(len(first))
+
+    def by_vectors(slopes: Array, curvatures: Array) -> tuple[Array, Array]:
+        # Without the barrier XLA finds the derivatives again for every column.
+        slopes, curvatures = lax.optimization_barrier((slopes.ravel(), curvatures.ravel()))
+        return matmul(design, slopes), matmul(products, curvatures)[pair]
+
+    return by_vectors
+
+
 def _newton(design: Array, labels: Data, start: Array) -> _Estimate:
     """Take full steps until no logit moves, which on separated rows never happens."""
     dtype, (n_logits, width), size = design.dtype, start.shape, start.size
     calm_move, least_pivot = (1e-6, 1e-3) if dtype == jnp.float64 else (2e-4, 0.1)
+    sums = _summing(design, n_logits)
 
     def step(state: tuple[Array, ...]) -> tuple[Array, ...]:
         count, theta, scores, *_ = state
-        slopes, curvatures = _derivatives(labels, scores)
-        weighted = (curvatures[:, :, None] * design[None, None]).reshape(-1, design.shape[1])
-        sums = matmul(jnp.concatenate([slopes, weighted]), design.T)
-        blocks = sums[n_logits:].reshape(n_logits, n_logits, width, width)
-        factor = cholesky(blocks.transpose(0, 2, 1, 3).reshape(size, size))
-        half = solve_lower(factor, sums[:n_logits].reshape(-1))
+        gradient, hessian = sums(*_derivatives(labels, scores))
+        factor = cholesky(hessian)
+        half = solve_lower(factor, gradient)
         change = solve_lower(factor, half, transposed=True).reshape(theta.shape)
         moves = matmul(change, design)
         return count + 1, theta - change, scores - moves, factor, abs(moves).max()

@@ -76,7 +76,7 @@ def bootstrap(estimate: Estimate, n_resamples: int, seed: int, whole_rows: bool)
     thetas, statuses = [], []
     for first in range(0, n_resamples, size):
         draws = [draw() for _ in range(min(size, n_resamples - first))]
-        y, weight = map(np.array, zip(*draws, strict=True))
+        y, weight = (np.array(each, np.float64) for each in zip(*draws, strict=True))
         theta, status = fit_batch(data, y, weight, estimate.optimum.theta)
         thetas.append(theta)
         statuses += [

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxlogreg.fitting.baseline import against_first
-from jaxlogreg.fitting.firth import Firth
+from jaxlogreg.fitting.firth import Firth, best_along_ray
 from jaxlogreg.fitting.newton import Minimum, Objective, inverse_root, minimise
 from jaxlogreg.fitting.solve import solve
 from jaxlogreg.fitting.solver.fits import Fit
@@ -94,6 +94,7 @@ def estimate_firth(sample: Sample) -> Estimate:
     offset = 0 if data.offset is None else data.offset
     objective = Firth(data)
     optimum = _polished(objective, -(data.weight * offset) @ data.X / data.weight.sum())
+    optimum = best_along_ray(objective, optimum)
     root = inverse_root(objective.information(optimum.theta))
     return Estimate(sample, basis, objective, optimum, root, objective.loss(optimum.theta))
 
