@@ -119,7 +119,11 @@ def word_counts(seed, n_rows, n_words):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_weak_penalty_on_text_where_rare_words_lose_all_curvature(seed):
     X, y = word_counts(seed, 800, 1200)
-    assert_lasso_optimal(jlr.solve(scipy.sparse.csr_array(X), y, 2, 1e-3, 1.0), X, y, 1e-3, 1.0)
+    fit = jlr.solve(scipy.sparse.csr_array(X), y, 2, 1e-3, 1.0)
+    assert fit.converged
+    # Words that always occur together leave many optima, so check the conditions where it stands.
+    coef, pull = fit.params.coef, (y - probabilities(*fit.params, X)) @ X
+    assert_allclose(pull, np.where(coef, 1e-3 * np.sign(coef), pull.clip(-1e-3, 1e-3)), atol=1e-8)
 
 
 def test_the_flat_shift_of_four_classes_does_not_stall_a_tight_fit():

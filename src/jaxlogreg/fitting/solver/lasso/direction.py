@@ -183,10 +183,8 @@ def _least_penalised(problem: Problem, theta: Array, change: Array) -> Array:
     balance = n_present - 2 * xp.arange(len(theta) + 1, dtype=theta.dtype)[:, None]
     mean = xp.where(present, end, 0).sum(axis=0, keepdims=True) / n_present
     pull = balance * (problem.lasso / (problem.ridge * n_present))[None]
-    # With no L2 part the middle piece is flat. A column without zeros drifts along it by rounding.
-    drift = xp.all((end != 0) | ~present, axis=0) * change.sum(axis=0) / n_present
-    middle = xp.where(problem.ridge[None] > 0, mean, drift[None])
-    minima = xp.where(balance == 0, middle, mean + pull)
+    # With no L2 part the middle piece is flat. Its mean is where the least L2 part would lead.
+    minima = xp.where(balance == 0, mean, mean + pull)
     minima = xp.where(balance < -n_present, -np.inf, minima)
     shift = xp.sort(xp.concatenate([xp.where(present, end, np.inf), minima]), axis=0)[len(theta)]
     shift = xp.where(problem.is_smooth, 0, shift)[None]

@@ -72,6 +72,9 @@ class DenseModel(NamedTuple):
         xp = namespace(blocks)
         matrix, diagonal, movable = assemble_hessian(problem, blocks)
         matrix = with_diagonal(matrix.copy(), diagonal)
+        if problem.present.ndim:
+            matrix += _shift_stiffness(problem, diagonal)
+            diagonal = matrix.diagonal()
         damping = rounding(matrix) * diagonal.reshape(*problem.present.shape, -1)
         return cls(matrix, diagonal, movable, damping, blocks if xp is np else None)
 
@@ -110,6 +113,17 @@ class DenseModel(NamedTuple):
             matrix = self.matrix.take(index, axis=0).take(index, axis=1)
             solution[index] = _solve_damped(matrix, unit[index], vector[index])
         return solution
+
+
+def _shift_stiffness(problem: Problem, diagonal: Array) -> Array:
+    """Return a little curvature for each L1 column's common shift, which may have none.
+
+    Without it, rounding in the gradient would send the solves far along that shift.
+    """
+    xp, present = namespace(diagonal), problem.present[:, None]
+    least = xp.where(present, diagonal.reshape(len(present), -1), np.inf).min(axis=0)
+    stiffness = rounding(diagonal) ** 0.5 * least * ~problem.is_smooth
+    return xp.kron((present & present.T).astype(diagonal.dtype), xp.diag(stiffness))
 
 
 def _solve_damped(matrix: Array, unit: Array, vector: Array) -> Array:
