@@ -203,3 +203,43 @@ def test_a_new_shape_compiles_nothing(compilations):
     compilations.clear()
     str(jlr.infer(*synthetic(0, 180, 5), covariance="robust"))
     assert not compilations
+
+
+@pytest.mark.parametrize("name", ["y", "sample_weight", "offset", "clusters"])
+def test_an_index_in_another_order_is_refused(name):
+    X, y = synthetic(0, 200, 3, 2)
+    frame, y = pd.DataFrame(X).sample(frac=1, random_state=0), pd.Series(y)
+    arguments = {"y": y[frame.index].to_numpy(), name: y}
+    with pytest.raises(ValueError, match=f"X and {name} have the same index in different orders"):
+        jlr.infer(frame, **arguments)
+
+
+def test_rows_are_otherwise_paired_by_position():
+    X, y = synthetic(0, 200, 3, 2)
+    frame, expected = pd.DataFrame(X, index=np.arange(200)[::-1]), jlr.infer(X, y).coef
+    for index in (frame.index, frame.index + 1, pd.MultiIndex.from_arrays([y, y])):
+        assert_allclose(jlr.infer(frame, pd.Series(y, index)).coef, expected)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_categorical_outcome_keeps_the_order_of_its_levels(n_classes):
+    X, y = synthetic(0, 200, 3, n_classes)
+    levels = ["low", "mid", "high"][-n_classes:]
+    labels, declared = [levels[each] for each in y], ["unused", *levels]
+    for outcome in (pd.Categorical(labels, declared), pl.Series(labels, dtype=pl.Enum(declared))):
+        table = jlr.infer(X, outcome)
+        assert table.classes.tolist() == levels
+        assert_allclose(table.coef, jlr.infer(X, y).coef)
+
+
+def test_a_categorical_column_is_not_given_one_slope():
+    with pytest.raises(ValueError, match="column 'site' of X is categorical"):
+        jlr.infer(pd.DataFrame({"site": pd.Categorical([1, 2, 3] * 2)}), [0, 0, 0, 1, 1, 1])
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_effects_of_a_full_set_of_indicators_are_against_the_last(fit_intercept):
+    frame = pd.DataFrame(np.eye(3), columns=["site=a", "site=b", "site=c"])
+    effects = jlr.infer(frame, [2, 7, 4], trials=10, fit_intercept=fit_intercept).marginal_effects()
+    assert_allclose(effects.effect, [-0.2, 0.3, np.nan])
+    assert_allclose(effects.std_err, np.sqrt([0.016 + 0.024, 0.021 + 0.024, np.nan]))

@@ -10,7 +10,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import NullLocator
 
 from jaxlogreg.figures.scales import categories, logarithmic
-from jaxlogreg.figures.sheet import COLOURS, GREY, INK, Sheet, styled, to_svg
+from jaxlogreg.figures.sheet import COLOURS, GREY, INK, Sheet, styled
 from jaxlogreg.figures.text import fit, number, width_of
 from jaxlogreg.model.arrays import Array
 
@@ -19,13 +19,6 @@ _ROW, _PANEL, _LONGEST_NAME = 0.24, 3.2, 2.4  # In inches.
 _FARTHEST = 1e100
 # One interval may stretch the axis this many times beyond the estimates, before it is cut off.
 _LONGEST_REACH = 1e3
-
-
-class _ShownFigure(Figure):
-    """A figure that a notebook shows even if pyplot was never imported."""
-
-    def _repr_svg_(self) -> str:
-        return to_svg(self).decode()
 
 
 @styled
@@ -51,7 +44,6 @@ def draw_forest(
     left, right = y.margin - 0.2, max(map(width_of, notes)) + 0.3
     height = max(_ROW * len(notes), 0.6)
     sheet = Sheet(heading, left=left, right=right, height=height, width=left + _PANEL + right)
-    sheet.figure.__class__ = _ShownFigure
     (axes,) = sheet.panels
     x = logarithmic(*_span(values), ticks=7).uncrowded(_PANEL)
     sheet.set_axes("odds ratio", x, "", y)

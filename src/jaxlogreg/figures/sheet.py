@@ -81,6 +81,13 @@ def to_svg(figure: Figure) -> bytes:
     return stream.getvalue()
 
 
+class _ShownFigure(Figure):
+    """A figure that a notebook shows even if pyplot was never imported."""
+
+    def _repr_svg_(self) -> str:
+        return to_svg(self).decode()
+
+
 def look(index: int, **changes: Any) -> dict[str, Any]:
     """Return the style of a figure's ``index``-th line. Lines differ in grey print as well."""
     dashes = ("-", (0, (4, 1.2)), (0, (1.2, 1)), (0, (4, 1, 1, 1)))
@@ -149,7 +156,7 @@ class Sheet:
         pitch = above + self.panel_height + 0.12
         total = _HEADING + rows * pitch - 0.12 + bottom + below
 
-        self.figure = Figure((width, total))
+        self.figure: Figure = _ShownFigure((width, total))
         self.figure.suptitle(
             fit(heading, (width - 2 * _EDGE) / 1.3),
             x=0.12 / width,

@@ -117,11 +117,15 @@ def marginal_effects(estimate: Estimate, root: Array, discrete: bool, z: float) 
     X, names = sample.data.X, sample.column_labels
     is_discrete = np.array([discrete and _is_indicator(column) for column in X.T], bool)
     effects, gradients = _mean_slopes(estimate)
-    for column in np.flatnonzero(is_discrete & estimate.basis.estimable[1:]).tolist():
+    defined = estimate.basis.estimable[1:].copy()
+    for column in np.flatnonzero(is_discrete & defined).tolist():
         levels = _levels(X, names, is_discrete, column)
-        effects[:, column], gradients[:, column] = _mean_change(estimate, column, levels)
+        # If every row has one of the levels, none is left out as the baseline, so the last is it.
+        baseline = levels[-1:] if X[:, levels].any(axis=1).all() else levels[:0]
+        defined[column] = column not in baseline
+        effects[:, column], gradients[:, column] = _mean_change(estimate, column, levels, baseline)
     errors = length(gradients @ root)
-    effects[:, ~estimate.basis.estimable[1:]] = errors[:, ~estimate.basis.estimable[1:]] = np.nan
+    effects[:, ~defined] = errors[:, ~defined] = np.nan
     if sample.n_classes == 2:
         effects, errors = effects[1], errors[1]
     limits = effects - z * errors, effects + z * errors
@@ -156,14 +160,17 @@ def _mean_slopes(estimate: Estimate) -> tuple[Array, Array]:
     return slopes @ coef, gradients.reshape(n_classes, X.shape[1], len(theta))
 
 
-def _mean_change(estimate: Estimate, column: int, levels: Array) -> tuple[Array, Array]:
-    """Return the effect of a move from none of ``levels`` to ``column``, and its gradient."""
+def _mean_change(
+    estimate: Estimate, column: int, levels: Array, baseline: Array
+) -> tuple[Array, Array]:
+    """Return the effect of a move from ``baseline`` (one level or none), and its gradient."""
     (X, _, weight, offset), n_classes = estimate.sample.data, estimate.sample.n_classes
     shares, per_unit = weight / weight.sum(), estimate.basis.to_terms[1:]
     effect = gradient = np.zeros(())
     for rows, design in estimate.basis.chunks(X, n_classes):
         without = design - X[rows][:, levels] @ per_unit[levels]
-        for sign, moved in ((-1, without), (1, without + per_unit[column, None])):
+        for sign, level in ((-1, baseline), (1, [column])):
+            moved = without + per_unit[level].sum(axis=0, keepdims=True)
             scores = scores_of(moved, estimate.optimum.theta, offset, rows)
             probabilities, jacobians = each_row(_probability_terms, scores)
             effect = effect + sign * shares[rows] @ probabilities

@@ -5,7 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxlogreg.inputs.columns import require_room
-from jaxlogreg.inputs.frames import column_names, number_labels, read_matrix
+from jaxlogreg.inputs.frames import (
+    column_names,
+    declared_levels,
+    number_labels,
+    read_matrix,
+    require_no_factors,
+    require_same_order,
+)
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import Data, check_data, check_per_row, require
 from jaxlogreg.model.params import class_shape
@@ -23,7 +30,7 @@ class Sample(NamedTuple):
         frequency: How many copies of each row there are.
         trials: Each row's number of trials, or None.
         clusters: Each row's cluster, numbered from 0, or None.
-        classes: The labels that have weight, sorted.
+        classes: The labels that have weight, sorted or in the order of their declared levels.
         columns: The names of a data frame's columns, or None.
         fit_intercept: Whether the model has an intercept.
     """
@@ -61,6 +68,10 @@ def read_sample(
     X: Any, y: Any, trials: Any, weight: Any, offset: Any, clusters: Any, fit_intercept: bool
 ) -> tuple[Sample, Data]:
     """Return the sample, and all rows as they were given. The cells of X are not read."""
+    require_same_order(
+        X=X, y=y, trials=trials, sample_weight=weight, offset=offset, clusters=clusters
+    )
+    require_no_factors(X)
     matrix = dense_matrix(X)
     blank = np.zeros(len(matrix), bool)
     frequency = check_data(matrix, blank, weight, None, ()).weight
@@ -117,6 +128,9 @@ def _read_classes(y: Any, X: Array, weight: Array) -> tuple[Array, Array, Array]
             "y is continuous, but must hold classes; for proportions, give the counts of "
             "successes as y, and trials"
         )
+    if levels := declared_levels(y):
+        order = np.argsort([levels.index(label) for label in classes])
+        classes, codes = classes[order], np.argsort(order)[codes]
     present = np.bincount(codes, weight) > 0
     if present.sum() < 2:
         raise ValueError(

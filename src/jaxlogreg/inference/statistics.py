@@ -64,16 +64,12 @@ def fit_statistics(estimate: Estimate) -> FitStatistics:
         ways = gammaln(trials + 1) - gammaln(trials * y + 1) - gammaln(trials * (1 - y) + 1)
         orderings = float(sample.frequency @ ways)
     penalised = None
-    if (
-        estimate.is_firth
-    ):  # The determinant depends on the coordinates, and their map is triangular.
+    if estimate.is_firth:
+        # The determinant depends on the coordinates, and their map is triangular.
         stretch = estimate.basis.to_terms[estimate.basis.estimable].diagonal()
         penalised = float(orderings - estimate.optimum.value - np.log(abs(stretch)).sum())
-    count, log_likelihood, null = (
-        float(sample.frequency.sum()),
-        orderings - loss,
-        _null_loss(sample),
-    )
+    count, null = float(sample.frequency.sum()), _null_loss(sample)
+    log_likelihood = orderings - loss
     return FitStatistics(
         n_observations=count,
         n_coefficients=size,

@@ -20,7 +20,7 @@ from jaxlogreg.inference.statistics import (
     likelihood_ratio,
 )
 from jaxlogreg.inference.summary import Summary
-from jaxlogreg.inputs.frames import column_names, require_finite_cells
+from jaxlogreg.inputs.frames import column_names, require_finite_cells, require_same_order
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import check_count, check_offset
 from jaxlogreg.model.params import class_shape
@@ -41,7 +41,7 @@ class Inference:
         method: "mle" or "firth".
         covariance: "model", "robust" or "cluster".
         names: The terms.
-        classes: The labels, sorted.
+        classes: The labels: sorted, or in the order of the levels if ``y`` is categorical.
         aliased: The names of the terms that are not estimable.
         n_clusters: The number of clusters, or None.
         coef: The estimates, as log-odds.
@@ -172,6 +172,7 @@ class Inference:
 
         A row is NaN if it breaks the relation that made a column not estimable.
         """
+        require_same_order(X=X, offset=offset)
         sample, given = self._estimate.sample, column_names(X)
         if sample.columns and given and given != sample.columns:
             if unmatched := [name for name in sample.columns if given.count(name) != 1]:

@@ -1,6 +1,7 @@
 """Users' tables as matrices and their labels as class numbers, with errors that name the place."""
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import Any
 
 import jax
@@ -16,6 +17,35 @@ _BLOCK_CELLS = 1 << 20
 def column_names(X: Any) -> list[str] | None:
     """Return the names of a pandas or polars frame's columns, or None for an array."""
     return [str(name) for name in X.columns] if hasattr(X, "columns") else None
+
+
+def declared_levels(column: Any) -> list[Any] | None:
+    """Return the levels of a pandas categorical or a polars enum, in order; else None."""
+    dtype: Any = getattr(column, "dtype", None)
+    return list(dtype.categories) if type(dtype).__name__ in ("CategoricalDtype", "Enum") else None
+
+
+def require_no_factors(X: Any) -> None:
+    """Refuse a categorical column of more than two levels, whose labels may look like numbers."""
+    for name, column in _columns(X) if hasattr(X, "columns") else ():
+        if len(declared_levels(column) or ()) > 2:
+            raise ValueError(
+                f"column {name} of X is categorical; make it indicators, as with pandas' "
+                "get_dummies(X, prefix_sep='=', drop_first=True), or numbers if it has one slope"
+            )
+
+
+def require_same_order(**arguments: Any) -> None:
+    """Refuse pandas objects whose indexes have the same labels in different orders."""
+    indexes = [(name, each.index) for name, each in arguments.items() if hasattr(each, "iloc")]
+    for (name, index), (other_name, other) in combinations(indexes, 2):
+        if index.equals(other) or len(index) != len(other) or index.nlevels != other.nlevels:
+            continue
+        if index.isin(other).all() and other.isin(index).all():
+            raise ValueError(
+                f"{name} and {other_name} have the same index in different orders; align them "
+                f"with {other_name}.loc[{name}.index], or use .to_numpy() to pair rows by position"
+            )
 
 
 def read_matrix(X: Any) -> Array:
