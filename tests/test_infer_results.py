@@ -243,3 +243,14 @@ def test_effects_of_a_full_set_of_indicators_are_against_the_last(fit_intercept)
     effects = jlr.infer(frame, [2, 7, 4], trials=10, fit_intercept=fit_intercept).marginal_effects()
     assert_allclose(effects.effect, [-0.2, 0.3, np.nan])
     assert_allclose(effects.std_err, np.sqrt([0.016 + 0.024, 0.021 + 0.024, np.nan]))
+
+
+@pytest.mark.parametrize("seed", [16, 19, 37])
+def test_firths_profile_passes_saddles_and_nearly_singular_information(seed):
+    rng = np.random.default_rng(seed)
+    X = np.c_[rng.integers(0, 4, 24), rng.random(24) < 0.2, rng.standard_t(2, 24).round(1)]
+    y = (0.7 * X @ rng.normal(size=(3, 2)) + rng.gumbel(size=(24, 2))).argmax(axis=1)
+    X = X * 2.0 ** rng.integers(-30, 30, 3)
+    weight = 10.0 ** rng.integers(0, 5, 24) if seed % 2 else None
+    table = jlr.infer(X, y, "firth", sample_weight=weight)
+    assert np.array_equal(table.p_value < 0.05, table.conf_int().prod(axis=-1) > 0)

@@ -3,7 +3,7 @@
 See Firth (1993), "Bias reduction of maximum likelihood estimates", Biometrika 80.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import jax
@@ -21,6 +21,7 @@ _MOST_EXACT_PRODUCTS = 2e9  # The exact Hessian takes rows times columns cubed.
 _STRETCHES = (2, 4, 8, 16, 32, 64, 128)
 _MOST_RISE = 100.0
 _LEAST_GAIN = 1e-6
+_LEAST_PIVOT = 1e-3
 
 
 def _derivatives(scores: Array, y: Array, weight: Array) -> list[Array]:
@@ -61,9 +62,12 @@ class Firth:
         derivatives = self._design.map_rows(_derivatives, scores, y, weight)
         (information,) = self._design.grams(derivatives[2][:, None])
         factor = cholesky(information.copy())
+        if np.any(factor.diagonal() ** 2 < _LEAST_PIVOT * information.diagonal()):
+            # Forming the information has lost too many digits of its determinant.
+            factor = np.linalg.qr(X * np.sqrt(abs(derivatives[2]))[:, None], mode="r").T
         whitened = solve_lower(factor, X.T).T
         lengths = np.einsum("ij,ij->i", whitened, whitened)
-        half = np.log(factor.diagonal()).sum()
+        half = np.log(abs(factor.diagonal())).sum()
         self._last = last = _State(theta, derivatives, information, half, whitened, lengths)
         return last
 
@@ -74,11 +78,11 @@ class Firth:
         gradient = (first - third * state.lengths / 2) @ self._data.X
         return Point(theta, losses.sum() - state.half_log_determinant, gradient)
 
-    def curvature(self, theta: Array) -> Array:
+    def curvatures(self, theta: Array) -> Iterator[Array]:
         """See `Objective`.
 
-        Where the Hessian is dear or is not positive definite, this is the information with each
-        row's weight raised by its leverage.
+        The Hessian is left out where it is dear. The last is the information with each row's
+        weight raised by its leverage.
         """
         state, X = self._state(theta), self._data.X
         *_, second, third, fourth = state.derivatives
@@ -87,9 +91,8 @@ class Firth:
             for column in state.whitened.T:
                 coupling = (X.T * (third * column)[None]) @ state.whitened
                 hessian += coupling @ coupling.T / 2
-            if not np.isnan(cholesky(hessian.copy())[-1, -1]):
-                return hessian
-        return self._design.grams((second * (1 + state.lengths))[:, None])[0]
+            yield hessian
+        yield self._design.grams((second * (1 + state.lengths))[:, None])[0]
 
     def information(self, theta: Array) -> Array:
         """Return the Hessian of the loss alone."""

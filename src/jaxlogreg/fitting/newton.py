@@ -1,18 +1,21 @@
 """Newton's method on the host, for fits whose exact Hessian is wanted in any case."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from jaxlogreg.fitting.solver.curvature.base import damped_cholesky
-from jaxlogreg.fitting.solver.linear_algebra import solve_lower
+from jaxlogreg.fitting.solver.linear_algebra import cholesky, solve_lower
 from jaxlogreg.fitting.solver.problem import Point
 from jaxlogreg.model.arrays import Array
 
 _MOST_STEPS = 500
 _MOST_CUTS = 80
+_MOST_IDLE = 40  # Steps that do not lower the value.
 _VALUE_ROUNDING = 1e-13
+_WORST_ROUNDING = 1e-7  # Of the log determinant of a nearly singular information.
 _CALM_STEP = 1e-8
 _LEAST_CURVATURE = 1e-150
 
@@ -23,8 +26,11 @@ class Objective(Protocol):
     def point_at(self, theta: Array) -> Point:
         """Return the value and the gradient."""
 
-    def curvature(self, theta: Array) -> Array:
-        """Return the Hessian, or a positive semidefinite matrix that stands for it."""
+    def curvatures(self, theta: Array) -> Iterator[Array]:
+        """Yield the Hessian and matrices that may stand for it, best first.
+
+        The last is positive semidefinite. An earlier one may be so only on a plane.
+        """
 
 
 @dataclass(frozen=True)
@@ -44,9 +50,10 @@ class Restricted:
         point = self.whole.point_at(self.lift(theta))
         return Point(theta, point.value, point.gradient @ self.directions)
 
-    def curvature(self, theta: Array) -> Array:
+    def curvatures(self, theta: Array) -> Iterator[Array]:
         """See `Objective`."""
-        return self.directions.T @ self.whole.curvature(self.lift(theta)) @ self.directions
+        for matrix in self.whole.curvatures(self.lift(theta)):
+            yield self.directions.T @ matrix @ self.directions
 
 
 class Minimum(NamedTuple):
@@ -76,23 +83,33 @@ def minimise(
         curvature: The objective's curvature there, if it is known.
         value_only: Stop once the value has settled, though a flat direction may still move.
     """
-    point, last_decrement = objective.point_at(start), np.inf
+    point, last_decrement, idle_steps = objective.point_at(start), np.inf, 0
     if not len(start):
         return Minimum(start, point.value, np.zeros((0, 0)), bool(np.isfinite(point.value)))
     for _ in range(_MOST_STEPS):
-        curvature = objective.curvature(point.theta) if curvature is None else curvature
+        curvature = _curvature(objective, point.theta) if curvature is None else curvature
         root = inverse_root(curvature)
         step = -root @ (point.gradient @ root)
         decrement, noise = -point.gradient @ step, _VALUE_ROUNDING * abs(point.value)
+        if value_only and decrement >= 0.9 * last_decrement:
+            noise = max(noise, _WORST_ROUNDING)
         calm = value_only or np.all(abs(step) <= _CALM_STEP * (1 + abs(point.theta)))
         # In a flat tail each step cuts the decrement by e; only rounding stops it from falling.
         if decrement <= noise and (calm or decrement >= 0.9 * last_decrement):
             return Minimum(point.theta + step, point.value - decrement / 2, curvature, True)
         trial = _descend(objective, point, step, noise) if np.isfinite(decrement) else None
-        if trial is None:
+        if trial is None or (idle_steps := idle_steps + (trial.value >= point.value)) > _MOST_IDLE:
             break
         point, last_decrement, curvature = trial, decrement, None
     return Minimum(point.theta, point.value, curvature, False)
+
+
+def _curvature(objective: Objective, theta: Array) -> Array:
+    """Return the first of the curvatures that is positive definite, or else the last."""
+    for matrix in objective.curvatures(theta):
+        if not np.isnan(cholesky(matrix.copy())[-1, -1]):
+            break
+    return matrix
 
 
 def _descend(objective: Objective, point: Point, step: Array, noise: float) -> Point | None:

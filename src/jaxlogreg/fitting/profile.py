@@ -9,6 +9,8 @@ from jaxlogreg.fitting.newton import Minimum, Objective, Restricted, minimise
 from jaxlogreg.model.arrays import Array
 
 _MOST_POINTS = 400
+_MOST_FAILURES = 20
+_GREATEST_RISE = 750.0
 _PRECISION = 1e-8
 _SAFE_RISE = 10.0  # From a start much higher than this, Newton's method has no curvature to use.
 
@@ -32,13 +34,14 @@ class Profile:
         """
         self._objective, self._optimum = objective, optimum
         self._along, self._across = root @ loading, root @ null_space(loading[None])
+        self._failures = 0
         self._top = _Knot(0.0, np.zeros(len(loading) - 1), 0.0, 0.0)
 
     def rise_at(self, held: float) -> float:
-        """Return how far the profile is above the minimum."""
+        """Return how far the profile is above the minimum, or any rise whose p-value is 0."""
         before = last = self._top
         for _ in range(_MOST_POINTS):
-            if last.held == held:
+            if last.held == held or last.rise > _GREATEST_RISE:
                 return last.rise
             before, last = last, self._advance(before, last, held)
         raise _failure()
@@ -82,6 +85,9 @@ class Profile:
                     return _Knot(
                         held, least.theta, max(least.value - self._optimum.value, 0), slope
                     )
+                self._failures += 1
+                if self._failures > _MOST_FAILURES:
+                    break
             held = (held + last.held) / 2
         raise _failure()
 

@@ -111,7 +111,7 @@ def estimate_mle(sample: Sample) -> Estimate:
     if fit.converged:
         theta = _flat(to_theta(basis.frame, fit.params)[..., basis.estimable], n_classes)
         objective = Likelihood.of(data, n_classes, basis)
-        information = objective.curvature(theta)
+        information = objective.information(theta)
         inflation = (inverse_root(information) ** 2).sum(axis=1) * information.diagonal()
         if np.all((inflation > 0.5) & (inflation < _MOST_INFLATION)):
             return _conclude(sample, basis, objective, _polished(objective, theta, information))

@@ -1,6 +1,6 @@
 """The loss as a function of ``theta``, on the solver's passes, and its derivatives in each row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import jax
@@ -49,8 +49,12 @@ class Likelihood:
         later = gradient if gradient.ndim == 1 else gradient[1:]
         return Point(theta, np.float64(value), later[..., self.columns].ravel())
 
-    def curvature(self, theta: Array) -> Array:
+    def curvatures(self, theta: Array) -> Iterator[Array]:
         """See `Objective`."""
+        yield self.information(theta)
+
+    def information(self, theta: Array) -> Array:
+        """Return the Hessian."""
         blocks = hessian_blocks(self.problem, self._widen(theta))
         blocks = blocks[:, self.columns][:, :, self.columns]
         if len(blocks) == 1:
