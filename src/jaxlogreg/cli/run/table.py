@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
+from jaxlogreg.cli.terminal import printable
 from jaxlogreg.experiments.config import Config
 from jaxlogreg.experiments.outcomes import Estimate, Summary
 from jaxlogreg.experiments.wording import distinct, key_name, shortfall, statuses
@@ -16,13 +17,6 @@ class _Column(NamedTuple):
     heading: tuple[str, str]
     cells: list[str]
     is_text: bool = False
-
-
-def printable(text: str) -> str:
-    """Escape control characters, which a terminal would obey."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def format_table(config: Config, summaries: Sequence[Summary]) -> str:

@@ -1,8 +1,9 @@
-"""What each command does. Results go to standard output, and notes to standard error."""
+"""What ``run`` and ``gradcheck`` do."""
 
-from collections.abc import Sequence
+from argparse import Namespace
 from pathlib import Path
 
+from jaxlogreg.cli.run.display import describe, tabulate
 from jaxlogreg.cli.terminal import Terminal
 from jaxlogreg.experiments.config import Config, load_config
 from jaxlogreg.experiments.outcomes import Findings
@@ -19,27 +20,26 @@ def _gradients_pass(runner: Runner, terminal: Terminal, *, only_if_asked: bool) 
     return passed
 
 
-def gradcheck(name: str, overrides: Sequence[str]) -> int:
+def gradcheck(options: Namespace) -> int:
     """Print a gradient report for each objective of a config."""
-    config, terminal = load_config(name, overrides), Terminal()
+    config, terminal = load_config(options.config, options.overrides), Terminal()
     runner = Runner(config)
     if any(settings.model.kind == "naive_bayes" for settings in config.runs):
         terminal.note("note: naive Bayes has a closed form, and no gradient to check")
     return 0 if _gradients_pass(runner, terminal, only_if_asked=False) else 1
 
 
-def run(
-    name: str, overrides: Sequence[str], folder: Path | None, *, overwrite: bool, report: bool
-) -> int:
+def run(options: Namespace) -> int:
     """Fit every run of a config, save the results, print a table of them, and write the report."""
-    config = load_config(name, overrides)
+    config = load_config(options.config, options.overrides)
+    folder, overwrite, report = options.out, options.overwrite, not options.no_report
     if folder is not None:
         require_free(folder, overwrite=overwrite)
     runner, terminal = Runner(config), Terminal()
     if not _gradients_pass(runner, terminal, only_if_asked=True):
         return 1
     for overview in runner.overviews():
-        terminal.describe(overview)
+        describe(terminal, overview)
     if not runner.keeps_confusion:
         terminal.note("note: so many runs of so many classes keep no confusion matrices")
     with terminal.progress() as progress:
@@ -50,7 +50,7 @@ def run(
         folder = folder or new_folder(config.name)
         write_results(folder, config, findings)
     finally:
-        terminal.tabulate(config, findings.summaries)
+        tabulate(terminal, config, findings.summaries)
     terminal.say(f"results are in {folder}")
     return _report(folder, config, findings, terminal) if report else 0
 

@@ -1,0 +1,6 @@
+"""What the commands' arguments have in common."""
+
+import argparse
+from typing import TypeAlias
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"

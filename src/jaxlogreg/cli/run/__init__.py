@@ -1,0 +1,1 @@
+"""The commands ``run`` and ``gradcheck``, which work on a config."""
