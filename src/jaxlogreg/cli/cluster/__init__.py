@@ -1,0 +1,1 @@
+"""Several processes as one ``jax.distributed`` job: who is in it, and how it starts and ends."""
