@@ -1,0 +1,1 @@
+"""The command ``fit``: from a table to a model file."""

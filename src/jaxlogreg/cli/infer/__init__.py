@@ -1,0 +1,1 @@
+"""The command ``infer``: from a table to odds ratios with their uncertainty."""

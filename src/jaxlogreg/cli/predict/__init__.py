@@ -1,0 +1,1 @@
+"""The command ``predict``: from a model file and a table to a CSV."""
