@@ -19,19 +19,18 @@ from jaxlogreg.fitting.training.objectives import (
     OwnLoss,
     call_own_loss,
     cast_targets,
-    check_own_data,
     holds_tracers,
 )
+from jaxlogreg.fitting.training.rows import check_rows, check_shares
+from jaxlogreg.fitting.training.sharding import is_global, with_automatic_axes
 from jaxlogreg.fitting.training.smoothness import smoothness
+from jaxlogreg.fitting.training.state import TrainState
 from jaxlogreg.fitting.training.updates import GradientDescent, OptaxRule, Rule
-from jaxlogreg.model.arrays import Array, call_in_jax, call_like
+from jaxlogreg.model.arrays import Array, call_in_jax, call_like, float64_scope, is_traced, to_numpy
 from jaxlogreg.model.data import (
     Data,
     check_count,
-    check_data,
-    check_matrix,
     check_number,
-    check_params,
 )
 from jaxlogreg.model.objective import cast_arguments
 from jaxlogreg.model.objective import loss as log_loss
@@ -76,6 +75,8 @@ def train(
     keep_params: bool = False,
     loss: Callable[..., Array] | None = None,
     maximize: bool = False,
+    state: TrainState | None = None,
+    distributed: bool = False,
 ) -> Run:
     """Follow the gradient of `loss`, or of your own. Works under ``jit``, ``vmap`` and ``grad``.
 
@@ -84,7 +85,8 @@ def train(
     Args:
         params: Where to start.
         X: Shape ``(rows, features)``, dense or sparse; your own ``loss`` gets a sparse one as a
-            ``BCOO``. If its indices are traced, a minibatch costs as much as all rows.
+            ``BCOO``. If its indices are traced, a minibatch costs as much as all rows. Dense rows
+            may be sharded over the devices of one process or of many.
         y: Shape ``(rows,)``: class numbers from 0 or, for two classes, proportions. Your own
             ``loss`` may have any finite numbers for each row, such as -1 and +1.
         steps: The number of updates.
@@ -111,6 +113,11 @@ def train(
         maximize: Ascend ``loss`` minus the penalty, and report that in the history and as the
             objective. Without a ``loss``, ascend the log-likelihood: the steps are the same as
             those that descend the log loss.
+        state: The ``state`` of an earlier run, to continue it. With its ``params`` and its other
+            arguments, the two runs take the same steps as one long one.
+        distributed: The rows are this process's share of a ``jax.distributed`` job's, as dense
+            NumPy arrays, and may be none. Every process makes the same call, and gets the run on
+            all the shares in order.
 
     Raises:
         ValueError: Shapes disagree, or a concrete value is out of range or not finite. In traced
@@ -122,10 +129,15 @@ def train(
     >>> print(run.status, run.params.coef.round(4))
     converged [0.9082]
     """
-    params, X = check_params(params, check_matrix(X, sparse=True), sparse=True)
     loss = _own_loss(loss, maximize)
-    check = check_data if loss is None else check_own_data
-    data = check(X, y, sample_weight, offset, params.intercept.shape)
+    if distributed and loss is not None:
+        raise ValueError("your own loss would count the padding of distributed=True; shard X")
+    given = Data(X, y, sample_weight, offset)
+    params, data, sizes = (
+        check_shares(params, given) if distributed else check_rows(params, given, loss is not None)
+    )
+    if state is not None and not isinstance(state, TrainState):
+        raise TypeError(f"state must be the state of an earlier run, not {type(state).__name__}")
     if hasattr(optimizer, "update"):
         if learning_rate is not None:
             raise ValueError(
@@ -144,7 +156,7 @@ def train(
         check_count("steps", steps, least=0),
         optimizer,
         schedule,
-        Batches.of_at_most(batch_size, X),
+        Batches.of_at_most(batch_size, data.X, sizes),
         bool(fit_intercept),
         bool(keep_params),
         loss,
@@ -154,11 +166,16 @@ def train(
         seed = check_count("seed", seed, least=0)
     penalty = check_penalty(alpha, l1_ratio)
     tol = None if tol is None else check_number("tol", tol)
-    arguments = (structure, params, data, penalty, rate, tol, seed)
-    if loss is not None and holds_tracers(loss, params, data):
+    arguments, X = (structure, params, data, penalty, rate, tol, seed, state), data.X
+    if distributed:
+        with float64_scope():
+            run: Run = to_numpy(_train(*arguments))
+    elif loss is not None and holds_tracers(loss, params, data):
         run = call_in_jax(_train, *arguments)
     else:
         run = call_like(X, _train, *arguments)
+    if is_global(X) and not is_traced(run.status):  # No one process can look for a bad cell.
+        return run._replace(status=Status(int(run.status)))
     status = checked_status(run.status, X)
     if loss is not None and status is Status.INVALID_INPUT:
         value = call_like(X, call_own_loss, loss, params, data)  # It may name the cause itself.
@@ -180,7 +197,11 @@ def _own_loss(loss: Any, maximize: bool) -> Callable[..., Array] | None:
 
 
 @partial(jax.jit, static_argnums=0)
-def _train(
+def _train(structure: _Structure, *arguments: Any) -> Run:
+    return with_automatic_axes(partial(_run, structure), *arguments)
+
+
+def _run(
     structure: _Structure,
     params: Params,
     data: Data,
@@ -188,13 +209,19 @@ def _train(
     rate: Array | None,
     tol: Array | None,
     seed: Array,
+    state: TrainState | None,
 ) -> Run:
     params, data, penalty, objective = _cast(structure, params, data, penalty)
     full_batch = structure.batches.per_epoch == 1
     allowed_rise = _ALLOWED_RISE if full_batch else _NOISY_ALLOWED_RISE
-    if rate is None and structure.optimizer is None and structure.schedule is None:
+    is_automatic = rate is None and structure.optimizer is None and structure.schedule is None
+    if is_automatic:
         classes, allowed_rise = params.intercept.shape, np.inf  # Any rise is a batch's noise.
-        rate = 1 / smoothness(data, penalty, classes, structure.batches, structure.fit_intercept)
+        if state is not None and state.rate is not None:
+            rate = jnp.asarray(state.rate, data.X.dtype)
+        else:
+            batches, fit_intercept = structure.batches, structure.fit_intercept
+            rate = 1 / smoothness(data, penalty, classes, batches, fit_intercept)
         own = structure.loss is not None
         rule = Backtracking(rate, penalty, full_batch) if own else _rule(structure, rate, penalty)
     else:
@@ -210,8 +237,9 @@ def _train(
         structure.fit_intercept,
         structure.keep_params,
         allowed_rise,
+        rate if is_automatic else None,
     )
-    run = loop.run(params, structure.steps)
+    run = loop.run(params, structure.steps, state)
     if not structure.maximize:
         return run
     history = run.history._replace(loss=-run.history.loss)

@@ -9,6 +9,7 @@ from jax import lax
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.fitting.training.batches import Batches
 from jaxlogreg.fitting.training.objectives import Function, Objective
+from jaxlogreg.fitting.training.state import TrainState, pack, unpack
 from jaxlogreg.fitting.training.updates import Rule
 from jaxlogreg.model.arrays import Array, PyTree
 from jaxlogreg.model.params import Params
@@ -40,8 +41,9 @@ class Run(NamedTuple):
         params: The parameters after the last step.
         status: How the run ended: a `Status`, or its number in traced code.
         objective: Its value at ``params``, over all rows and with the penalty.
-        steps: The steps taken.
+        steps: The steps taken, with those of any run that this one continues.
         history: One entry for each step asked for.
+        state: What `train` needs to continue this run.
     """
 
     params: Params
@@ -49,6 +51,7 @@ class Run(NamedTuple):
     objective: Array
     steps: Array
     history: History
+    state: TrainState
 
     @property
     def converged(self) -> Array:
@@ -84,25 +87,18 @@ class Loop(NamedTuple):
     fit_intercept: bool
     keep_params: bool
     allowed_rise: float
+    automatic_rate: Array | None
 
-    def run(self, params: Params, n_steps: int) -> Run:
-        """Take ``n_steps`` steps from ``params``."""
+    def run(self, params: Params, n_steps: int, earlier: TrainState | None) -> Run:
+        """Take ``n_steps`` steps from ``params``, where an ``earlier`` run may have ended."""
         whole = self._holding(self.objective.on_all_rows, params)
         shuffled = self.batches.per_epoch > 1
-        unknown = jnp.full((), jnp.nan, params.coef.dtype)
-        start = _Carry(
-            params,
-            self.rule.init(params),
-            jnp.arange(self.batches.n_rows, dtype=jnp.int32) if shuffled else None,
-            unknown,
-            unknown,
-            jnp.zeros((), jnp.int32),
-            jnp.zeros((), bool),
-        )
+        start = self._start(params, earlier)
+        first = jnp.asarray(0 if earlier is None else earlier.next_step, jnp.int32)
 
         def scan_step(before: _Carry, step: Array) -> tuple[_Carry, History]:
             def advance() -> _Carry:
-                return self._step(before, step, params)
+                return self._step(before, step, step == first, params)
 
             after = (
                 advance() if self.tol is None else lax.cond(before.done, lambda: before, advance)
@@ -114,10 +110,13 @@ class Loop(NamedTuple):
         end, history = lax.scan(
             jax.checkpoint(scan_step, prevent_cse=False),
             start,
-            jnp.arange(n_steps, dtype=jnp.int32),
+            first + jnp.arange(n_steps, dtype=jnp.int32),
         )
         final = whole(end.params)
-        initial = whole(params) if shuffled or n_steps == 0 else history.loss[0]
+        if earlier is not None:
+            initial = jnp.asarray(earlier.first_objective, final.dtype)
+        else:
+            initial = whole(params) if shuffled or n_steps == 0 else history.loss[0]
         converged = end.done if self.tol is None else end.done | self._is_flat(whole, end.params)
         status = jnp.select(
             [
@@ -128,7 +127,23 @@ class Loop(NamedTuple):
             [Status.INVALID_INPUT, Status.CONVERGED, Status.DIVERGED],
             Status.MAX_STEPS,
         )
-        return Run(end.params, status.astype(jnp.int32), final, end.steps, history)
+        state = TrainState(
+            pack(end.state),
+            pack((end.loss, end.grad_norm, end.steps, end.done)),
+            first + n_steps,
+            initial,
+            self.automatic_rate,
+        )
+        return Run(end.params, status.astype(jnp.int32), final, end.steps, history, state)
+
+    def _start(self, params: Params, earlier: TrainState | None) -> _Carry:
+        unknown = jnp.full((), jnp.nan, params.coef.dtype)
+        stopping = (unknown, unknown, jnp.zeros((), jnp.int32), jnp.zeros((), bool))
+        state = self.rule.init(params)
+        if earlier is not None:
+            state, stopping = unpack(earlier.optimizer, state), unpack(earlier.stopping, stopping)
+        order = jnp.zeros(self.batches.n_rows, jnp.int32) if self.batches.per_epoch > 1 else None
+        return _Carry(params, state, order, *stopping)
 
     def _holding(self, function: Function, start: Params) -> Function:
         return lambda params: function(self._held(params, start))
@@ -139,11 +154,11 @@ class Loop(NamedTuple):
     def _is_flat(self, function: Function, params: Params) -> Array:
         return _gradient_norm(params, jax.grad(function)(params), self.penalty) <= self.tol
 
-    def _step(self, carry: _Carry, step: Array, start: Params) -> _Carry:
+    def _step(self, carry: _Carry, step: Array, is_first: Array, start: Params) -> _Carry:
         whole = self._holding(self.objective.on_all_rows, start)
         function, order = whole, carry.order
         if order is not None:
-            order = self.batches.reshuffle(order, self.key, step)
+            order = self.batches.reshuffle(order, self.key, step, is_first)
             function = self._holding(self.objective.on_batch(self.batches, order, step), start)
         slope = self.rule.slope(function, carry.params, carry.state)
         grad_norm = _gradient_norm(carry.params, slope.gradient, self.penalty)
