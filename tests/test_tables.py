@@ -2,13 +2,12 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from support.cases import real_data
 
 from jaxlogreg.errors import UserError
 from jaxlogreg.files.bundled import bundled_data
 from jaxlogreg.files.table import read_table
-from jaxlogreg.inputs.columns import count_features, encode, standardize
 
 CLEAN = """size,income,country,outcome
 1.5,1200,NA,yes
@@ -96,12 +95,6 @@ def test_chosen_columns_come_in_their_order_and_the_rest_go_unread(read):
     assert_array_equal(table.columns.numbers[0], [1200, 1.5])
 
 
-@pytest.mark.parametrize("train", [[0], [0, 2], [1, 2], [0, 1, 2, 3]])
-def test_features_are_counted_as_they_are_encoded(read, train):
-    columns = read(CLEAN).columns
-    assert count_features(columns, train) == encode(columns, train).X.shape[1]
-
-
 def test_identifiers_and_unnamed_columns_are_left_out_and_reported(read):
     rows = "".join(f"{k},id{k},{k % 3},{k % 2}\n" for k in range(30))
     table = read(",key,x'); DROP TABLE lines; --,outcome\n" + rows)
@@ -115,15 +108,6 @@ def test_bundled_numbers_are_read_exactly(name):
     table, (X, y) = read_table(bundled_data()[name]), real_data(name)
     assert_array_equal(table.columns.numbers, X)
     assert_array_equal(table.y, y)
-
-
-def test_encoding_learns_from_the_training_rows_only(read):
-    X, names, _ = encode(read(CLEAN + "1000,1e6,Peru,no\n").columns, np.arange(4))
-    assert names == ["size", "income", "income missing", "country=NA"]
-    assert_array_equal(X[[1, 4]], [[-2, 1200, 1, 0], [1000, 1e6, 0, 0]])
-    scaled = standardize(np.c_[X, [0.1, 0.1, 0.1, 0.1, 7]], np.arange(4))
-    assert_allclose(scaled[:4].mean(axis=0), 0, atol=1e-15)
-    assert_allclose(scaled[:4].std(axis=0), [1, 1, 1, 1, 0])
 
 
 @pytest.mark.parametrize("levels", [("b", "é"), ("Ñandú", "ñ"), ("°C", "±"), ("да", "нет")])

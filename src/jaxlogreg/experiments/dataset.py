@@ -11,7 +11,9 @@ from jaxlogreg.experiments.splits import Split
 from jaxlogreg.files.bundled import bundled_data
 from jaxlogreg.files.generated import GENERATED, generate_table
 from jaxlogreg.files.table import Table, read_table
-from jaxlogreg.inputs.columns import Columns, count_features, encode, require_room, standardize
+from jaxlogreg.inputs.columns import Columns, require_room
+from jaxlogreg.inputs.encoding.learning import learn_encoder
+from jaxlogreg.inputs.encoding.scaling import Scaling
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.polynomial import count_terms, expand_polynomial, polynomial_names
@@ -142,18 +144,18 @@ def design_matrix(
 
     Returns the matrix, the names of its columns before expansion, and notes.
     """
-    train = np.arange(n_train)
-    X, names, notes = encode(columns, train)
+    train = np.arange(columns.n_rows) < n_train
+    encoder = learn_encoder(columns, train, standardize=recipe.standardize)
+    X = encoder.matrix(columns, standardize=recipe.standardize, sparse=False)
+    names, notes = encoder.features, list(encoder.notes)
     with np.errstate(all="ignore"):  # A test row that overflows has no score, and stops no fit.
-        if recipe.standardize:
-            X = standardize(X, train)
         if recipe.degree > 1:
             try:
                 X = expand_polynomial(X, recipe.degree, interactions=recipe.interactions)
             except ValueError as error:  # Its own limit is lower on a small machine.
                 raise UserError(f"features.degree: {error}") from None
             if recipe.standardize:
-                X = standardize(X, train)
+                X = Scaling.learn(X, train).apply(X)
     if not np.isfinite(X[:n_train]).all():
         remedy = (
             "lower features.degree, or standardise" if recipe.degree > 1 else "change the units"
@@ -196,7 +198,8 @@ class Datasets:
         table = self.table(recipe.source)
         try:
             train, test = recipe.split.rows(table.y)
-            n_rows, width = len(train) + len(test), count_features(table.columns, train)
+            encoder = learn_encoder(table.columns.take(train), standardize=False)
+            n_rows, width = len(train) + len(test), encoder.n_features
             if recipe.degree > 1:
                 width = count_terms(width, recipe.degree, interactions=recipe.interactions)
                 require_room(n_rows, width, "lower features.degree, or choose fewer data.columns")

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxlogreg.files.bundled import bundled_data, locate
 from jaxlogreg.files.table import read_table
-from jaxlogreg.inputs.columns import encode
+from jaxlogreg.inputs.encoding.learning import learn_encoder
 from jaxlogreg.model.arrays import Array
 
 
@@ -57,5 +57,6 @@ def load_dataset(
         for category in columns.categories:
             keep &= category.codes >= 0
         columns, y = columns.take(keep), y[keep]
-    X, features, notes = encode(columns, np.arange(len(y)))
-    return LabelledData(X, y, features, table.classes, table.notes + notes)
+    encoder = learn_encoder(columns, penalised=False, standardize=False)
+    X = encoder.matrix(columns, sparse=False)
+    return LabelledData(X, y, encoder.features, table.classes, [*table.notes, *encoder.notes])

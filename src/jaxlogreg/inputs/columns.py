@@ -1,14 +1,18 @@
-"""Turn numbers and categories into a design matrix, learning only from the training rows."""
+"""Features as they were read, from a file or a data frame: numbers, dates and categories."""
 
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from jaxlogreg.errors import UserError
-from jaxlogreg.model.arrays import Array
+
+Array: TypeAlias = Any
+"""A NumPy array or a SciPy matrix. The core's alias would import JAX."""
 
 MOST_MATRIX_BYTES = 8 << 30
+_FEWEST_ROWS_TO_JUDGE = 20
+_DISTINCT_SHARE = 0.9
 
 
 class Category(NamedTuple):
@@ -20,63 +24,49 @@ class Category(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """Features as they were read: a matrix of numbers with NaN for missing, and categories."""
+    """Rows of named features.
+
+    Attributes:
+        names: The names of the numeric columns.
+        numbers: Shape ``(rows, len(names))``, with NaN for missing: float64, float32 or SciPy CSR.
+        categories: The columns of words.
+        dates: The numeric columns that are dates, as days since 1970-01-01.
+        order: All names in the order of the source. By default numbers come before categories.
+    """
 
     names: list[str]
     numbers: Array
     categories: list[Category]
+    dates: tuple[str, ...] = ()
+    order: tuple[str, ...] = ()
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return int(self.numbers.shape[0])
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether ``numbers`` is a SciPy matrix."""
+        return not isinstance(self.numbers, np.ndarray)
 
     def take(self, rows: Array) -> "Columns":
-        """Return some of the rows."""
+        """Return some of the rows, given as numbers, a mask or a slice."""
         categories = [each._replace(codes=each.codes[rows]) for each in self.categories]
-        return Columns(self.names, self.numbers[rows], categories)
+        return self._replace(numbers=self.numbers[rows], categories=categories)
+
+    def gaps(self) -> dict[str, Array]:
+        """Return the rows without a value, as a mask, for each column that has any."""
+        masks = {name: codes < 0 for name, _, codes in self.categories}
+        if not self.is_sparse:
+            missing = np.isnan(self.numbers)
+            masks |= {self.names[k]: missing[:, k] for k in np.flatnonzero(missing.any(axis=0))}
+        return {name: mask for name, mask in masks.items() if mask.any()}
 
 
-class Design(NamedTuple):
-    """A matrix for all rows, the names of its columns, and notes on what was filled in."""
-
-    X: Array
-    names: list[str]
-    notes: list[str]
-
-
-def encode(columns: Columns, train: Array) -> Design:
-    """Encode every row by what the rows at ``train`` show.
-
-    A missing number becomes the median, with an indicator column. A category becomes an indicator
-    for each level but the first; blank is a level, and one not seen in training is all zeros.
-    """
-    numbers, names, notes = columns.numbers.copy(), list(columns.names), []
-    indicators: list[tuple[Array, Array]] = []
-    missing = np.isnan(numbers)
-    for position in np.flatnonzero(missing.any(axis=0)):
-        gaps, name = missing[:, position], columns.names[position]
-        known = numbers[train, position][~gaps[train]]
-        numbers[gaps, position] = np.median(known) if len(known) else 0
-        notes.append(f"filled {gaps.sum()} missing values of {name!r} with the training median")
-        if gaps[train].any():
-            indicators.append((gaps, np.array([True])))
-            names.append(f"{name} missing")
-    for name, levels, codes in columns.categories:
-        seen = sorted(np.unique(codes[train]), key=lambda code: code < 0)[1:]
-        indicators.append((codes, np.array(seen)))
-        names += [f"{name}={levels[code]}" if code >= 0 else f"{name} missing" for code in seen]
-    if columns.categories:
-        listed = ", ".join(repr(category.name) for category in columns.categories[:5])
-        more = f" and {len(columns.categories) - 5} more" if len(columns.categories) > 5 else ""
-        notes.append(f"made indicators of the text in {listed}{more}")
-    if not indicators:
-        return Design(numbers, names, notes)
-    require_room(len(numbers), len(names), "put columns with many levels in data.drop")
-    flags = [codes[:, None] == wanted[None] for codes, wanted in indicators]
-    return Design(np.column_stack([numbers, *flags]), names, notes)
-
-
-def count_features(columns: Columns, train: Array) -> int:
-    """Return the number of columns that `encode` makes, without making them."""
-    n_with_gaps = int(np.isnan(columns.numbers[train]).any(axis=0).sum())
-    n_levels = sum(len(np.unique(each.codes[train])) - 1 for each in columns.categories)
-    return len(columns.names) + n_with_gaps + n_levels
+def is_identifier(n_levels: int, n_filled: int) -> bool:
+    """Tell whether a column of text differs in nearly every row, as names and keys do."""
+    return n_filled >= _FEWEST_ROWS_TO_JUDGE and n_levels > _DISTINCT_SHARE * n_filled
 
 
 def require_room(n_rows: int, n_columns: int, remedy: str) -> None:
@@ -89,12 +79,3 @@ def require_room(n_rows: int, n_columns: int, remedy: str) -> None:
             f"{n_rows:,} rows of {count:{count_style}} features need {gibibytes:{size_style}} GiB, "
             f"and the limit is {MOST_MATRIX_BYTES >> 30} GiB; {remedy}"
         )
-
-
-def standardize(X: Array, train: Array) -> Array:
-    """Give each column mean 0 and deviation 1 over the training rows. A constant one becomes 0."""
-    X = X - X[train[0]]  # Exact zeros for a constant column, whose mean may not be exact.
-    X /= np.where((reach := np.abs(X[train]).max(axis=0)) > 0, reach, np.inf)
-    X -= X[train].mean(axis=0)
-    X /= np.where(reach > 0, X[train].std(axis=0), 1)
-    return X

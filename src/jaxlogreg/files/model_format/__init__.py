@@ -1,0 +1,1 @@
+"""The JSON document of a model file, to and from a `Predictor`."""
