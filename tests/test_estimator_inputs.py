@@ -146,9 +146,14 @@ def test_a_missing_label_is_not_a_class(y):
         (A, TINY_Y, None, "Expected 2D array"),
         (np.array(1.0), TINY_Y, None, "Expected 2D array"),
         (np.c_[A, WORDS].tolist(), TINY_Y, None, "column 1 of X must hold numbers"),
-        (FRAME.assign(b=WORDS), TINY_Y, None, "column 'b' of X must hold numbers"),
-        (pl.DataFrame({"a": A, "b": WORDS}), TINY_Y, None, "column 'b' of X must hold numbers"),
-        (FRAME.assign(b=pd.Timestamp(0)), TINY_Y, None, "column 'b' of X holds dates"),
+        (FRAME.assign(b=[*WORDS[:9], 1]), TINY_Y, None, "column 'b' of X must hold numbers, text"),
+        (FRAME.assign(b=WORDS), TINY_Y[:9], None, "X has 10 rows, but y has 9"),
+        (
+            FRAME.assign(b=WORDS, a=np.inf),
+            TINY_Y,
+            None,
+            "column 'a' has a value that is not finite",
+        ),
         (np.ma.masked_equal(TINY_X, 3), TINY_Y, None, "masked"),
     ],
 )

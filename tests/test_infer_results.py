@@ -160,12 +160,12 @@ def test_several_classes_have_a_row_for_each_class_and_term():
 
 
 @pytest.mark.parametrize("method", ["mle", "firth"])
-def test_a_missing_value_is_named_unless_its_row_has_no_weight(method):
-    frame = pd.DataFrame({"a": A, "dose": np.where(A == 5, np.nan, B)})
-    with pytest.raises(ValueError, match=r"NaN .* column 'dose', row 4"):
-        jlr.infer(frame, TINY_Y, method, sample_weight=A != 1)
+def test_a_missing_value_in_an_array_is_named_unless_its_row_has_no_weight(method):
+    X = np.c_[A, np.where(A == 5, np.nan, B)]
+    with pytest.raises(ValueError, match=r"NaN .* column 1, row 4"):
+        jlr.infer(X, TINY_Y, method, sample_weight=A != 1)
     expected = jlr.infer(TINY_X[A != 5], TINY_Y[A != 5], method).coef
-    assert_allclose(jlr.infer(frame, TINY_Y, method, sample_weight=A != 5).coef, expected)
+    assert_allclose(jlr.infer(X, TINY_Y, method, sample_weight=A != 5).coef, expected)
 
 
 @pytest.mark.parametrize(
@@ -233,8 +233,9 @@ def test_a_categorical_outcome_keeps_the_order_of_its_levels(n_classes):
 
 
 def test_a_categorical_column_is_not_given_one_slope():
-    with pytest.raises(ValueError, match="column 'site' of X is categorical"):
-        jlr.infer(pd.DataFrame({"site": pd.Categorical([1, 2, 3] * 2)}), [0, 0, 0, 1, 1, 1])
+    table = jlr.infer(pd.DataFrame({"site": pd.Categorical([1, 2, 3])}), [2, 8, 5], trials=10)
+    assert table.names == ["intercept", "site=2", "site=3"]
+    assert_allclose(table.odds_ratio, [0.25, 16, 4])
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])

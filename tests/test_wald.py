@@ -2,6 +2,7 @@
 
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from support.cases import synthetic
@@ -26,7 +27,7 @@ def test_every_candidate_gets_the_answer_of_infer_or_a_status():
     candidates = np.array(good + [column for columns in bad.values() for column in columns]).T
     scan = jlr.scan_columns(candidates, Y, X, sample_weight=WEIGHT, offset=d / 4)
     expected = ["CONVERGED"] * len(good) + [name for name, each in bad.items() for _ in each]
-    assert [jlr.WaldStatus(code).name for code in scan.status] == expected
+    assert [jlr.Status(code).name for code in scan.status] == expected
     assert np.isnan(scan.p_value[len(good) :]).all()
     for number, column in enumerate(good):
         table = jlr.infer(np.c_[X, column], Y, sample_weight=WEIGHT, offset=d / 4)
@@ -53,3 +54,13 @@ def test_shapes_are_checked():
         jlr.wald_test(X, Y, candidate=NOISE)
     with pytest.raises(ValueError, match="3 terms"):
         jlr.wald_test(X[:2], Y[:2])
+
+
+@pytest.mark.parametrize("shuffled", ["y", "covariates", "sample_weight", "offset"])
+def test_a_scan_refuses_pandas_arguments_in_different_orders(shuffled):
+    X, y = synthetic(0, 30, 4)
+    arguments = {"y": pd.Series(y), "covariates": pd.DataFrame(X[:, :1])}
+    arguments |= {"sample_weight": pd.Series(np.ones(30)), "offset": pd.Series(X[:, 1])}
+    arguments[shuffled] = arguments[shuffled][::-1]
+    with pytest.raises(ValueError, match=f"candidates and {shuffled} have the same index"):
+        jlr.scan_columns(pd.DataFrame(X[:, 2:]), **arguments)

@@ -4,24 +4,26 @@ from .estimators.logistic_cv import LogisticRegressionCV as LogisticRegressionCV
 from .estimators.naive_bayes import GaussianNB as GaussianNB
 from .files.datasets import LabelledData as LabelledData
 from .files.datasets import load_dataset as load_dataset
+from .files.model_file import load as load
+from .files.model_file import save as save
+from .files.monitor import Monitor as Monitor
 from .fitting.alpha_grid import alpha_grid as alpha_grid
 from .fitting.cross_validation import CrossValidation as CrossValidation
 from .fitting.cross_validation import cross_validate as cross_validate
 from .fitting.least_squares import least_squares as least_squares
 from .fitting.naive_bayes import fit_naive_bayes as fit_naive_bayes
 from .fitting.path import solve_path as solve_path
-from .fitting.scan import scan_columns as scan_columns
 from .fitting.solve import solve as solve
 from .fitting.solver.fits import Fit as Fit
 from .fitting.status import Status as Status
 from .fitting.train import train as train
 from .fitting.training.loop import History as History
 from .fitting.training.loop import Run as Run
-from .fitting.wald import WaldStatus as WaldStatus
 from .fitting.wald import WaldTest as WaldTest
 from .fitting.wald import wald_test as wald_test
 from .inference.estimation import ConvergenceError as ConvergenceError
 from .inference.infer import infer as infer
+from .inference.scan import scan_columns as scan_columns
 from .inference.separability import Separability as Separability
 from .inference.separability import check_separability as check_separability
 from .inference.separation import SeparationError as SeparationError
@@ -52,5 +54,7 @@ from .model.prediction import predict as predict
 from .model.prediction import predict_log_proba as predict_log_proba
 from .model.prediction import predict_proba as predict_proba
 from .model.squared_loss import squared_loss as squared_loss
+from .workflows.batches import Batches as Batches
+from .workflows.batches import read_batches as read_batches
 
 __version__: str

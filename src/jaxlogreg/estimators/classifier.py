@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, log_expit, log_softmax, softmax
+from scipy.special import log_expit, log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from jaxlogreg.estimators.features import read_features
+from jaxlogreg.estimators.features import feature_names, read_features, read_offset
+from jaxlogreg.inputs.encoding.encoder import Encoder
+from jaxlogreg.inputs.predictor import Predictor, choose, probabilities
 from jaxlogreg.model.arrays import Array
 
 
@@ -17,6 +19,11 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A scikit-learn classifier, given `_logits` and `__sklearn_is_fitted__`."""
 
     classes_: Array
+    encoder_: Encoder | None = None
+    _loaded: Predictor | None = None  # What the model file said, until the next fit.
+    _order: list[int]  # The place in that file of each of `classes_`.
+    _booleans: tuple[str, ...] = ()
+    _predicts_on_device = False
 
     def _logits(self, X: Array) -> Array:
         """Return the logits of a checked matrix: shape ``(rows,)`` for two classes."""
@@ -28,7 +35,35 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _query(self, X: Any) -> Array:
         self._require_fitted()
-        return read_features(self, X, reset=False)
+        return read_features(self, X, keep_device=self._predicts_on_device)
+
+    def _scores(self, X: Any) -> Array:
+        scores, offset = self._logits(self._query(X)), self._loaded.offset if self._loaded else None
+        if offset is None:
+            return scores
+        return scores + read_offset(offset, X) * (-1 if self._is_reversed else 1)
+
+    @property
+    def _is_reversed(self) -> bool:
+        """Whether a model file's positive class, which its offset favours, is the first of two."""
+        return self._loaded is not None and self._order == [1, 0]
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the names that go with the coefficients or means, such as ``"sex=male"``.
+
+        Args:
+            input_features: Names for the columns of an array; by default x0, x1 and so on.
+        """
+        self._require_fitted()
+        names = feature_names(self)
+        if input_features is not None:
+            known = getattr(self, "feature_names_in_", input_features)
+            if len(input_features) != self.n_features_in_ or list(input_features) != list(known):
+                raise ValueError("input_features must name the columns that were fitted, in order")
+            names = input_features if names is None else names
+        return np.array(
+            Encoder.of_array(self.n_features_in_).columns if names is None else names, object
+        )
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
@@ -42,18 +77,17 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         """Return each row's likeliest class, in the type of the labels; of equals, the first."""
-        scores = self._logits(self._query(X))
-        chosen = (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
+        scores, threshold = self._scores(X), self._loaded.threshold if self._loaded else None
+        chosen = 1 - choose(-scores, threshold) if self._is_reversed else choose(scores, threshold)
         return np.asarray(self.classes_)[chosen]
 
     def predict_proba(self, X: Any) -> Array:
         """Return shape ``(rows, classes)``: probabilities in the order of ``classes_``."""
-        scores = self._logits(self._query(X))
-        return expit(_both_signs(scores)) if scores.ndim == 1 else softmax(scores, axis=1)
+        return probabilities(self._scores(X))
 
     def predict_log_proba(self, X: Any) -> Array:
         """Return the logarithm of `predict_proba`, which stays finite far from the data."""
-        scores = self._logits(self._query(X))
+        scores = self._scores(X)
         return log_expit(_both_signs(scores)) if scores.ndim == 1 else log_softmax(scores, axis=1)
 
     def __sklearn_tags__(self) -> Any:

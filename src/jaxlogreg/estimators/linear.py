@@ -8,7 +8,8 @@ import scipy.sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from jaxlogreg.estimators.classifier import Classifier
-from jaxlogreg.estimators.features import feature_names, naming_bad_cells, read_features
+from jaxlogreg.estimators.features import feature_names, learn_features, naming_bad_cells
+from jaxlogreg.estimators.options import check_flag
 from jaxlogreg.estimators.targets import (
     read_labels,
     read_weights,
@@ -31,9 +32,11 @@ class LinearClassifier(Classifier):
     """A logistic model held in ``coef_``, ``intercept_`` and ``classes_``, which users may set."""
 
     class_weight: Any
+    fit_intercept: bool
     max_iter: int
     coef_: Array
     intercept_: Array
+    _predicts_on_device = True
 
     def __sklearn_is_fitted__(self) -> bool:
         """Tell whether there are coefficients."""
@@ -52,7 +55,7 @@ class LinearClassifier(Classifier):
 
     def decision_function(self, X: Any) -> Array:
         """Return the logits: shape ``(rows,)`` for two classes, else ``(rows, classes)``."""
-        return self._logits(self._query(X))
+        return self._scores(X)
 
     def sparsify(self) -> Self:
         """Store ``coef_`` as a sparse array, which is smaller when most of it is 0."""
@@ -66,15 +69,25 @@ class LinearClassifier(Classifier):
         return self
 
     def _logits(self, X: Array) -> Array:
-        scores = logits(self.params_, X)
+        scores = np.asarray(logits(self.params_, X), np.float64)
         if not np.isfinite(scores).all():
             require_finite_cells(X, feature_names(self))
             raise ValueError("the logits are not finite: X or coef_ is too large, or coef_ has NaN")
         return scores
 
-    def _read_training_data(self, X: Any, y: Any, sample_weight: Any) -> Data:
+    def _read_training_data(
+        self, X: Any, y: Any, sample_weight: Any, penalised: bool, keep_device: bool = False
+    ) -> Data:
         """Learn the columns and the classes, and return the rows with their whole weights."""
-        X = read_features(self, X, reset=True)
+        intercept = check_flag("fit_intercept", self.fit_intercept)
+        X = learn_features(
+            self,
+            X,
+            sample_weight,
+            penalised=penalised,
+            intercept=intercept,
+            keep_device=keep_device,
+        )
         self.classes_, codes = read_labels(y, X.shape[0])
         weight = read_weights(sample_weight, X)
         weight = weigh_classes(self.class_weight, self.classes_, codes, weight)

@@ -34,6 +34,7 @@ class LogisticRegression(LinearClassifier):
         coef_: Shape ``(1, features)`` for two classes, else ``(classes, features)``.
         intercept_: Shape ``(1,)`` or ``(classes,)``.
         classes_: The sorted labels.
+        encoder_: How a frame with text or dates became numbers, with ``notes``; else None.
         n_iter_: Shape ``(1,)``: the iterations used.
         status_: How the fit ended, as a `Status`.
 
@@ -92,9 +93,13 @@ class LogisticRegression(LinearClassifier):
         (l1_ratio,) = options.choose_l1_ratios(self.penalty, "l1_ratio", ratios)
         with self._all_or_nothing():
             last_classes = getattr(self, "classes_", None)
-            data = self._read_training_data(X, y, sample_weight)
+            # The tests of separation run on the host, and a tight `tol` needs its float64.
+            keep_device = alpha > 0 and options.solver_tol(self.tol) is None
+            data = self._read_training_data(X, y, sample_weight, alpha > 0, keep_device)
             settings = options.solver_settings(self, len(self.classes_))
-            fit = self._solve(data, alpha, l1_ratio, self._start(last_classes), **settings)
+            fit = self._solve(
+                data, alpha, l1_ratio, self._start(last_classes, data.X.shape[1]), **settings
+            )
             self.n_iter_ = options.count_iterations([fit.steps], self.max_iter)
         return self
 
@@ -109,11 +114,11 @@ class LogisticRegression(LinearClassifier):
             alpha = options.alpha_from_inverse("C", self.C)
         return 0.0 if options.is_unpenalised(self.penalty) else alpha
 
-    def _start(self, last_classes: Any) -> Params | None:
+    def _start(self, last_classes: Any, width: int) -> Params | None:
         """Return the last fit's parameters, if they are wanted and suit the new data."""
         if not (options.check_flag("warm_start", self.warm_start) and hasattr(self, "intercept_")):
             return None
         if last_classes is not None and list(last_classes) != list(self.classes_):
             return None
-        params, shape = self.params_, (*class_shape(len(self.classes_)), self.n_features_in_)
+        params, shape = self.params_, (*class_shape(len(self.classes_)), width)
         return params if params.coef.shape == shape else None

@@ -105,15 +105,16 @@ class LogisticRegressionCV(LinearClassifier):
         ratios = options.choose_l1_ratios(self.penalty, "l1_ratios", self._given_ratios())
         refit, legacy = options.check_flag("refit", self.refit), self._wants_legacy_shapes()
         with self._all_or_nothing():
-            data = self._read_training_data(X, y, sample_weight)
+            given = self._given_alphas()
+            data = self._read_training_data(
+                X, y, sample_weight, given is None or bool(np.any(given))
+            )
             n_classes = len(self.classes_)
             settings = options.solver_settings(self, n_classes)
             for_splitter, for_scorer = self._route("fit", data.weight, params)
             folds = self._split(data, for_splitter)
             with naming_bad_cells(self, data.X, data.weight):
-                alphas = choose_alphas(
-                    self._given_alphas(), data, n_classes, ratios, settings["fit_intercept"]
-                )
+                alphas = choose_alphas(given, data, n_classes, ratios, settings["fit_intercept"])
                 paths = fit_folds(data, n_classes, folds, ratios, alphas, **settings)
             self.alphas_, self.l1_ratios_ = alphas, np.array(ratios)
             self._warn_of_folds(paths)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from jaxlogreg.estimators.classifier import Classifier
-from jaxlogreg.estimators.features import feature_names, read_features
+from jaxlogreg.estimators.features import feature_names, learn_features, read_features
 from jaxlogreg.estimators.options import check_flag
 from jaxlogreg.estimators.targets import read_labels, read_weights, require_two_classes
 from jaxlogreg.fitting.moments import Moments, host_moments
@@ -70,7 +70,7 @@ class GaussianNB(Classifier):
             sample_weight: Shape ``(rows,)``: how many copies of each row there are.
         """
         with self._all_or_nothing():
-            X = read_features(self, X, reset=True)
+            X = learn_features(self, X, sample_weight)
             self.classes_, codes = read_labels(y, X.shape[0])
             weight = read_weights(sample_weight, X)
             require_two_classes(self.classes_, codes, weight)
@@ -87,9 +87,14 @@ class GaussianNB(Classifier):
             sample_weight: Shape ``(rows,)``.
         """
         earlier: Moments | None = getattr(self, "_moments", None)
+        if self._loaded:
+            raise ValueError("a loaded model lacks the sums that partial_fit adds to; call fit")
         with self._all_or_nothing():
             self._declare_classes(classes, first=not hasattr(self, "classes_"))
-            X = read_features(self, X, reset=earlier is None)
+            if earlier is None:
+                X = learn_features(self, X, sample_weight)
+            else:
+                X = read_features(self, X, allow_unseen=False)
             data = Data(X, self._class_numbers(y, X.shape[0]), read_weights(sample_weight, X))
             if data.weight is None or data.weight.any():
                 self._learn(data, earlier)

@@ -74,6 +74,12 @@ def choose_l1_ratios(penalty: Any, name: str, given: list[Any] | None) -> list[f
     return [_FIXED_RATIOS[penalty]]
 
 
+def solver_tol(given: Any) -> float | None:
+    """Return the ``tol`` of `solve` that an estimator's stands for."""
+    tol: float = _USUAL_TOL if given is None else check_number("tol", given)
+    return None if tol >= _USUAL_TOL else min(max(tol, _TIGHTEST_TOL), _LOOSEST_TOL)
+
+
 def solver_settings(estimator: Any, n_classes: int) -> dict[str, Any]:
     """Check the arguments that both logistic estimators have, and return keywords for `solve`."""
     _check_choice("solver", estimator.solver, _SOLVERS)
@@ -83,12 +89,11 @@ def solver_settings(estimator: Any, n_classes: int) -> dict[str, Any]:
             "multi_class='ovr' is another model than the softmax that this estimator fits; "
             "wrap the estimator in sklearn.multiclass.OneVsRestClassifier"
         )
-    tol = _USUAL_TOL if estimator.tol is None else check_number("tol", estimator.tol)
     max_iter = check_count("max_iter", estimator.max_iter, least=0)
     n_long = max(max_iter - _SHORT_ITERATIONS, 0)
     return {
         "fit_intercept": check_flag("fit_intercept", estimator.fit_intercept),
-        "tol": None if tol >= _USUAL_TOL else min(max(tol, _TIGHTEST_TOL), _LOOSEST_TOL),
+        "tol": solver_tol(estimator.tol),
         "max_steps": max_iter - n_long + n_long * _PASSES_PER_LONG_ITERATION,
     }
 

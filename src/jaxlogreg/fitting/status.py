@@ -23,6 +23,8 @@ class Status(IntEnum):
     """Rounding stopped all progress short of the tolerance."""
     INVALID_INPUT = 6
     """The data are not finite, or a traced label, weight or setting is out of range."""
+    DEPENDENT = 7
+    """Of `wald_test` only: a column is constant, or is a combination of the others."""
 
     def __str__(self) -> str:
         """Return the name in lower case."""

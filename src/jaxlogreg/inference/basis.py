@@ -10,13 +10,13 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from jaxlogreg.fitting.solver.frame import N_TYPICAL_ROWS, choose_frame
-from jaxlogreg.fitting.solver.sampling import draw_rows
+from jaxlogreg.fitting.solver.frame import choose_frame
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.chunks import chunk_rows
 from jaxlogreg.model.data import Data
 from jaxlogreg.passes.design import Frame
 from jaxlogreg.passes.eager import convert
+from jaxlogreg.passes.sampling import N_TYPICAL_ROWS, draw_rows
 
 
 @dataclass(frozen=True)

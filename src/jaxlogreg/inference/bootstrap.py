@@ -22,7 +22,6 @@ from jaxlogreg.model.params import Params
 
 MOST_RESAMPLES = 1_000_000
 _BATCH_CELLS = 1 << 23
-_DEPENDENT = "dependent"
 
 
 class Bootstrap(NamedTuple):
@@ -80,7 +79,7 @@ def bootstrap(estimate: Estimate, n_resamples: int, seed: int, whole_rows: bool)
         theta, status = fit_batch(data, y, weight, estimate.optimum.theta)
         thetas.append(theta)
         statuses += [
-            _DEPENDENT if _loses_rank(estimate, data.X, each) else str(Status(code))
+            str(Status.DEPENDENT if _loses_rank(estimate, data.X, each) else Status(code))
             for each, code in zip(weight, status, strict=True)
         ]
     status = np.array(statuses)

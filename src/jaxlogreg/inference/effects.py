@@ -1,6 +1,5 @@
 """Probabilities and their changes, with standard errors by the delta method."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
@@ -12,7 +11,9 @@ from jaxlogreg.fitting.baseline import baseline_loss, with_baseline
 from jaxlogreg.inference.estimation import Estimate
 from jaxlogreg.inference.likelihood import each_row, scores_of
 from jaxlogreg.inference.normal import length, two_sided_p
+from jaxlogreg.inference.sample import Sample
 from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.data import Data
 from jaxlogreg.passes.eager import convert
 
 _RELATION_ERROR = 1e-5
@@ -36,7 +37,7 @@ class MarginalEffects(NamedTuple):
     Attributes:
         names: The columns.
         is_discrete: For each column, whether its effect is a change from 0 to 1 and not a slope.
-        effect: The mean over the rows that were fitted.
+        effect: The mean over the rows.
         std_err: By the delta method, with the rows held fixed.
         p_value: Two-sided.
         lower: The interval's lower limit.
@@ -77,18 +78,16 @@ def _log_odds_terms(scores: Array) -> tuple[Array, Array]:
     return jax.vmap(_log_odds)(scores), jax.vmap(jax.jacfwd(_log_odds))(scores)
 
 
-def predict(
-    estimate: Estimate, root: Array, X: Array, offset: Array | None, z: float
-) -> Prediction:
+def predict(estimate: Estimate, root: Array, data: Data, z: float) -> Prediction:
     """Return probabilities with limits ``z`` errors away, given a root of the covariance."""
-    n_classes, basis = estimate.sample.n_classes, estimate.basis
+    (X, _, weight, offset), n_classes, basis = data, estimate.sample.n_classes, estimate.basis
     log_odds, errors = np.empty((2, len(X), n_classes))
     per_class = root.reshape(n_classes - 1, basis.width, -1)
     for rows, design in basis.chunks(X, n_classes):
         scores = scores_of(design, estimate.optimum.theta, offset, rows)
         log_odds[rows], jacobians = each_row(_log_odds_terms, scores)
         errors[rows] = np.linalg.norm(jacobians @ (design @ per_class).swapaxes(0, 1), axis=-1)
-    log_odds[_breaks_a_relation(estimate, X)] = np.nan
+    log_odds[_breaks_a_relation(estimate, X) | (weight == 0)] = np.nan
     if n_classes == 2:
         log_odds, errors = log_odds[:, 1], errors[:, 1]
     probability = expit(log_odds)
@@ -111,19 +110,23 @@ def _breaks_a_relation(estimate: Estimate, X: Array) -> Array:
     return (abs(dependent - design @ recipes) > allowed).any(axis=1)
 
 
-def marginal_effects(estimate: Estimate, root: Array, discrete: bool, z: float) -> MarginalEffects:
-    """Return each column's average marginal effect."""
+def marginal_effects(
+    estimate: Estimate, root: Array, data: Data, discrete: bool, z: float
+) -> MarginalEffects:
+    """Return each column's marginal effect, averaged over the rows of ``data``."""
     sample = estimate.sample
     X, names = sample.data.X, sample.column_labels
     is_discrete = np.array([discrete and _is_indicator(column) for column in X.T], bool)
-    effects, gradients = _mean_slopes(estimate)
+    effects, gradients = _mean_slopes(estimate, data)
     defined = estimate.basis.estimable[1:].copy()
     for column in np.flatnonzero(is_discrete & defined).tolist():
-        levels = _levels(X, names, is_discrete, column)
+        levels = _levels(sample, is_discrete, column)
         # If every row has one of the levels, none is left out as the baseline, so the last is it.
         baseline = levels[-1:] if X[:, levels].any(axis=1).all() else levels[:0]
         defined[column] = column not in baseline
-        effects[:, column], gradients[:, column] = _mean_change(estimate, column, levels, baseline)
+        effects[:, column], gradients[:, column] = _mean_change(
+            estimate, data, column, levels, baseline
+        )
     errors = length(gradients @ root)
     effects[:, ~defined] = errors[:, ~defined] = np.nan
     if sample.n_classes == 2:
@@ -138,16 +141,20 @@ def _is_indicator(column: Array) -> bool:
     return all(np.all((part == 0) | (part == 1)) for part in (column[:100], column))
 
 
-def _levels(X: Array, names: Sequence[str], is_discrete: Array, column: int) -> Array:
-    """Return the indicators named ``factor=level`` with the factor of ``column``, or it alone."""
+def _levels(sample: Sample, is_discrete: Array, column: int) -> Array:
+    """Return the indicators of the factor of ``column``: encoded, or named ``factor=level``."""
+    X, names, encoder = sample.data.X, sample.column_labels, sample.encoder
+    for own, first in zip(encoder.factors, encoder.layout.factors, strict=True) if encoder else ():
+        if first <= column < first + own.width:
+            return np.arange(first, first + own.width)
     factor, equals, _ = names[column].partition("=")
     levels = np.flatnonzero(is_discrete & np.char.startswith(names, f"{factor}="))
     return levels if equals and X[:, levels].sum(axis=1).max() <= 1 else np.array([column])
 
 
-def _mean_slopes(estimate: Estimate) -> tuple[Array, Array]:
+def _mean_slopes(estimate: Estimate, data: Data) -> tuple[Array, Array]:
     """Return the effects, ``(classes, features)``, and their gradients in ``theta``."""
-    (X, _, weight, offset), n_classes = estimate.sample.data, estimate.sample.n_classes
+    (X, _, weight, offset), n_classes = data, estimate.sample.n_classes
     theta, shares = estimate.optimum.theta, weight / weight.sum()
     slopes = bends = np.zeros(())
     for rows, design in estimate.basis.chunks(X, n_classes):
@@ -161,10 +168,10 @@ def _mean_slopes(estimate: Estimate) -> tuple[Array, Array]:
 
 
 def _mean_change(
-    estimate: Estimate, column: int, levels: Array, baseline: Array
+    estimate: Estimate, data: Data, column: int, levels: Array, baseline: Array
 ) -> tuple[Array, Array]:
     """Return the effect of a move from ``baseline`` (one level or none), and its gradient."""
-    (X, _, weight, offset), n_classes = estimate.sample.data, estimate.sample.n_classes
+    (X, _, weight, offset), n_classes = data, estimate.sample.n_classes
     shares, per_unit = weight / weight.sum(), estimate.basis.to_terms[1:]
     effect = gradient = np.zeros(())
     for rows, design in estimate.basis.chunks(X, n_classes):

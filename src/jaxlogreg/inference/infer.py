@@ -1,5 +1,6 @@
 """`infer`: coefficients with their standard errors, intervals and p-values."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from jaxlogreg.inference.estimation import estimate_firth, estimate_mle, on_host
@@ -22,11 +23,13 @@ def infer(
     covariance: str | None = None,
     clusters: Any = None,
     adjust_clusters: bool = True,
+    baselines: Mapping[str, Any] | None = None,
 ) -> Inference:
     """Fit without a penalty, in float64, and say how certain each coefficient is.
 
     Args:
-        X: Shape ``(rows, features)``: an array, a sparse matrix, or a data frame of numbers.
+        X: Shape ``(rows, features)``: an array, a sparse matrix, a data frame or `Columns`. A
+            table's text becomes indicators, and its incomplete rows are left out.
         y: Shape ``(rows,)``: labels of any type or, with ``trials``, counts of successes.
         method: "mle" for maximum likelihood, or "firth" for Firth's correction of two classes.
         trials: Each row's number of trials, or one number for all.
@@ -37,11 +40,12 @@ def infer(
             "cluster". The default is "cluster" if there are ``clusters``, and else "model".
         clusters: Shape ``(rows,)``: labels of the groups within which rows may be correlated.
         adjust_clusters: Multiply the covariance of G clusters by G / (G - 1).
+        baselines: For categorical columns, the level to compare with; by default, the first.
 
     Raises:
         SeparationError: No finite maximum-likelihood estimate exists.
         ConvergenceError: One exists, but it was not reached.
-        ValueError: An argument is out of range, or a value is missing.
+        ValueError: An argument is out of range, or an array has a missing value.
 
     >>> table = infer([[0], [0], [0], [1], [1], [1]], ["no", "no", "yes", "no", "yes", "yes"])
     >>> print(table.odds_ratio.round(3), table.std_err.round(3))
@@ -56,7 +60,9 @@ def infer(
         raise ValueError("covariance='cluster' needs clusters, and no other covariance takes them")
     if method == "firth" and covariance != "model":
         raise ValueError("Firth's method has no robust or clustered covariance; use method='mle'")
-    sample, given = read_sample(X, y, trials, sample_weight, offset, clusters, bool(fit_intercept))
+    arguments = {"y": y, "trials": trials, "sample_weight": sample_weight}
+    arguments |= {"offset": offset, "clusters": clusters}
+    sample, given = read_sample(X, arguments, bool(fit_intercept), baselines or {})
     if method == "firth" and sample.n_classes > 2:
         raise ValueError(f"Firth's method takes two classes, but y has {sample.n_classes}")
     with on_host():

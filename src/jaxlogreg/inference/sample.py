@@ -1,16 +1,22 @@
 """The arguments of `infer`, checked, as the rows that count."""
 
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxlogreg.inputs.columns import require_room
+from jaxlogreg.inference.incomplete import find_complete
+from jaxlogreg.inputs.columns import Columns, require_room
+from jaxlogreg.inputs.encoding.encoder import Encoder
+from jaxlogreg.inputs.encoding.learning import learn_encoder
+from jaxlogreg.inputs.frame_columns import is_frame, read_frame
 from jaxlogreg.inputs.frames import (
     column_names,
     declared_levels,
     number_labels,
     read_matrix,
-    require_no_factors,
     require_same_order,
 )
 from jaxlogreg.model.arrays import Array
@@ -31,8 +37,9 @@ class Sample(NamedTuple):
         trials: Each row's number of trials, or None.
         clusters: Each row's cluster, numbered from 0, or None.
         classes: The labels that have weight, sorted or in the order of their declared levels.
-        columns: The names of a data frame's columns, or None.
+        columns: The names of the features of a table, or None for an array.
         fit_intercept: Whether the model has an intercept.
+        encoder: How a table became the features, with notes on the rows and columns left out.
     """
 
     data: Data
@@ -42,6 +49,7 @@ class Sample(NamedTuple):
     classes: Array
     columns: list[str] | None
     fit_intercept: bool
+    encoder: Encoder | None = None
 
     @property
     def n_classes(self) -> int:
@@ -64,18 +72,41 @@ def dense_matrix(X: Any) -> Array:
     return matrix.toarray()
 
 
+def _as_columns(X: Any) -> tuple[Columns | None, list[str]]:
+    """Return a table's columns and notes on those left out, or None for an array."""
+    if isinstance(X, Columns):
+        return X, []
+    if not is_frame(X):
+        return None, []
+    return read_frame(X) or (Columns(column_names(X) or [], read_matrix(X), []), [])
+
+
 def read_sample(
-    X: Any, y: Any, trials: Any, weight: Any, offset: Any, clusters: Any, fit_intercept: bool
+    X: Any, arguments: dict[str, Any], fit_intercept: bool, baselines: Mapping[str, Any]
 ) -> tuple[Sample, Data]:
-    """Return the sample, and all rows as they were given. The cells of X are not read."""
-    require_same_order(
-        X=X, y=y, trials=trials, sample_weight=weight, offset=offset, clusters=clusters
-    )
-    require_no_factors(X)
-    matrix = dense_matrix(X)
+    """Return the sample, and all rows as they were given. The cells of an array are not read.
+
+    ``arguments`` holds y, trials, sample_weight, offset and clusters, in that order.
+    """
+    require_same_order(X=X, **arguments)
+    (columns, notes), encoder = _as_columns(X), None
+    if columns is None:
+        if baselines:
+            raise ValueError("baselines needs X to be a data frame with categorical columns")
+        matrix, complete = dense_matrix(X), np.array(True)
+    else:
+        complete, arguments, of_rows = find_complete(columns, arguments)
+        notes += of_rows
+        for note in notes if is_frame(X) else ():
+            warnings.warn(note, stacklevel=3)
+        matrix = np.zeros((columns.n_rows, 1))  # A stand-in, until the levels are known.
+    y, trials, weight, offset, clusters = arguments.values()
     blank = np.zeros(len(matrix), bool)
     frequency = check_data(matrix, blank, weight, None, ()).weight
     frequency = np.ones(len(matrix)) if frequency is None else np.array(frequency, np.float64)
+    frequency *= complete
+    if not frequency.any():
+        raise ValueError("no row that has weight is complete")
     if trials is None:
         weight = frequency
         classes, y, present = _read_classes(y, matrix, weight)
@@ -84,12 +115,29 @@ def read_sample(
         weight, classes, present = frequency * trials, np.arange(2), np.ones(2, bool)
         if not weight.any():
             raise ValueError("trials is 0 in every row that has weight")
-    n_coefficients = (matrix.shape[1] + fit_intercept) * (present.sum() - 1)
+    if columns is not None:
+        encoder = learn_encoder(
+            columns,
+            weight,
+            penalised=False,
+            intercept=fit_intercept,
+            baselines=baselines,
+            fill=False,
+            standardize=False,
+        )
+        encoder = replace(encoder, notes=(*notes, *encoder.notes))
+    width = encoder.n_features if encoder else matrix.shape[1]
+    n_coefficients = (width + fit_intercept) * (present.sum() - 1)
     if not 0 < n_coefficients <= MOST_COEFFICIENTS:
         raise ValueError(
-            f"{matrix.shape[1]:,} columns and {present.sum():,} classes make {n_coefficients:,} "
+            f"{width:,} columns and {present.sum():,} classes make {n_coefficients:,} "
             f"coefficients, and infer takes from 1 to {MOST_COEFFICIENTS:,}"
         )
+    if columns is not None and encoder:
+        if not width:
+            raise ValueError(f"no column of X is left to predict from: {encoder.notes[-1]}")
+        dtype = np.float64 if encoder.factors else columns.numbers.dtype
+        matrix = encoder.matrix(columns, sparse=False, dtype=dtype)
     if offset is not None:
         offset = check_data(matrix, blank, None, offset, class_shape(len(classes))).offset
         offset = np.array(offset, np.float64)
@@ -113,8 +161,9 @@ def read_sample(
         None if trials is None else trials[rows],
         clusters,
         classes[present],
-        column_names(X),
+        encoder.features if encoder else column_names(X),
         fit_intercept,
+        encoder,
     )
     return sample, Data(matrix, y, weight)
 

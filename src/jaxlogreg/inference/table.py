@@ -10,8 +10,8 @@ from jaxlogreg.fitting.profile import Profile
 from jaxlogreg.inference import effects
 from jaxlogreg.inference.bootstrap import MOST_RESAMPLES, Bootstrap, bootstrap
 from jaxlogreg.inference.estimation import Estimate, on_host
+from jaxlogreg.inference.new_rows import read_new_rows
 from jaxlogreg.inference.normal import critical_value, length, two_sided_p
-from jaxlogreg.inference.sample import dense_matrix
 from jaxlogreg.inference.sandwich import sandwich_root
 from jaxlogreg.inference.statistics import (
     FitStatistics,
@@ -20,15 +20,12 @@ from jaxlogreg.inference.statistics import (
     likelihood_ratio,
 )
 from jaxlogreg.inference.summary import Summary
-from jaxlogreg.inputs.frames import column_names, require_finite_cells, require_same_order
+from jaxlogreg.inference.wording import summarise
 from jaxlogreg.model.arrays import Array
-from jaxlogreg.model.data import check_count, check_offset
-from jaxlogreg.model.params import class_shape
+from jaxlogreg.model.data import check_count
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_FEW_CLUSTERS = 30
 
 
 class Inference:
@@ -43,6 +40,7 @@ class Inference:
         names: The terms.
         classes: The labels: sorted, or in the order of the levels if ``y`` is categorical.
         aliased: The names of the terms that are not estimable.
+        notes: The rows and columns of a table that were left out, and how it was encoded.
         n_clusters: The number of clusters, or None.
         coef: The estimates, as log-odds.
         std_err: Their standard errors.
@@ -56,6 +54,7 @@ class Inference:
         self.method, self.covariance = "firth" if estimate.is_firth else "mle", covariance
         self.names = ["intercept"] * sample.fit_intercept + sample.column_labels
         self.classes = sample.classes
+        self.notes = list(sample.encoder.notes) if sample.encoder else []
         self.aliased = [
             n for n, kept in zip(sample.column_labels, estimable, strict=True) if not kept
         ]
@@ -153,43 +152,38 @@ class Inference:
             return likelihood_ratio(self._estimate, other._estimate)
 
     def marginal_effects(
-        self, *, discrete: bool = True, level: float = 0.95
+        self, X: Any = None, *, offset: Any = None, discrete: bool = True, level: float = 0.95
     ) -> effects.MarginalEffects:
-        """Return each column's effect on the probabilities, averaged over the fitted rows.
+        """Return each column's effect on the probabilities, averaged over rows.
 
         Args:
+            X: The rows, as in `predict`; by default those fitted, with their weights.
+            offset: That of ``X``, if the model has one.
             discrete: Give a column of 0s and 1s the change from 0 to 1, and not a slope.
                 Indicators named ``factor=level`` are each compared with their factor's baseline.
             level: The coverage of the intervals.
         """
+        data = self._estimate.sample.data
+        if X is not None:
+            data = read_new_rows(self._estimate.sample, X, offset, "are left out")
+            if not data.weight.any():
+                raise ValueError("every row of X has a missing value or an unseen level")
+        elif offset is not None:
+            raise ValueError("offset needs X")
         with on_host():
             return effects.marginal_effects(
-                self._estimate, self._root, discrete, critical_value(level)
+                self._estimate, self._root, data, discrete, critical_value(level)
             )
 
     def predict(self, X: Any, *, offset: Any = None, level: float = 0.95) -> effects.Prediction:
         """Return probabilities with intervals. A data frame's columns are matched by name.
 
-        A row is NaN if it breaks the relation that made a column not estimable.
+        A row is NaN if it breaks the relation that made a column not estimable; or, with a warning,
+        if it is a frame's and has a missing value or an unseen level.
         """
-        require_same_order(X=X, offset=offset)
-        sample, given = self._estimate.sample, column_names(X)
-        if sample.columns and given and given != sample.columns:
-            if unmatched := [name for name in sample.columns if given.count(name) != 1]:
-                raise ValueError(f"X must have exactly one column named {unmatched[0]!r}")
-            X = X[[X.columns[given.index(name)] for name in sample.columns]]
-        matrix = dense_matrix(X)
-        if matrix.shape[1] != (expected := sample.data.X.shape[1]):
-            raise ValueError(f"X has {matrix.shape[1]} columns, but the model has {expected}")
-        require_finite_cells(matrix, column_names(X))
-        if offset is None and sample.data.offset is not None:
-            raise ValueError("the model was fitted with an offset, so predict needs one too")
-        offset = check_offset(offset, matrix, class_shape(sample.n_classes))
-        offset = None if offset is None else np.asarray(offset)
+        data = read_new_rows(self._estimate.sample, X, offset, "have no prediction")
         with on_host():
-            return effects.predict(
-                self._estimate, self._root, matrix, offset, critical_value(level)
-            )
+            return effects.predict(self._estimate, self._root, data, critical_value(level))
 
     def bootstrap(self, n_resamples: int = 1000, *, seed: int = 0) -> Bootstrap:
         """Refit resamples of the clusters if there are any, and else of the observations.
@@ -212,52 +206,7 @@ class Inference:
 
     def summary(self, kind: str | None = None, *, level: float = 0.95) -> Summary:
         """Return the table, with intervals and p-values of the ``kind`` of `conf_int`."""
-        kind, labels = self._kind(kind), self.classes.tolist()
-        lower, upper = np.moveaxis(self.conf_int(kind, level=level), -1, 0)
-        numbers = {"coef": self.coef, "std_err": self.std_err, "z": self.z}
-        numbers |= {"p_value": self.p_values(kind), "lower": lower, "upper": upper}
-        with np.errstate(over="ignore"):
-            numbers |= {"odds_ratio": self.odds_ratio, "odds_lower": np.exp(lower)}
-            numbers |= {"odds_upper": np.exp(upper)}
-        columns: dict[str, list[Any]] = {"term": self.names * (len(labels) - 1)}
-        outcome = f"{labels[1]!r} against {labels[0]!r}"
-        if len(labels) > 2:
-            columns = {"class": [label for label in labels[1:] for _ in self.names]} | columns
-            outcome = f"each class against {labels[0]!r}"
-        elif (trials := self._estimate.sample.trials) is not None:
-            outcome = f"successes in {trials @ self._estimate.sample.frequency:,.10g} trials"
-        columns |= {name: values.ravel().tolist() for name, values in numbers.items()}
-        method = "Firth's penalised" if self.method == "firth" else "maximum"
-        title = f"Logistic regression by {method} likelihood: {outcome}"
-        return Summary(title, columns, level, self._notes(kind, level))
-
-    def _notes(self, kind: str, level: float) -> list[str]:
-        fit, penalised = self.statistics, "penalised " * (self.method == "firth")
-        factor = "times G / (G - 1)" if self._adjusted else "with no small-sample factor"
-        covariance = {
-            "model": "inverse information matrix (model-based)",
-            "robust": "robust sandwich (HC0)",
-            "cluster": f"sandwich over G = {self.n_clusters} clusters, {factor}",
-        }[self.covariance]
-        interval = "Wald" if kind == "wald" else f"{penalised}profile likelihood"
-        notes = [
-            f"Covariance: {covariance}",
-            f"{100 * level:.6g}% intervals and p-values: {interval}",
-            f"Observations: {fit.n_observations:,.10g}; "
-            f"residual degrees of freedom: {fit.df_residual:,.10g}",
-            f"Log-likelihood: {fit.log_likelihood:,.2f}; deviance: {fit.deviance:,.2f}; "
-            f"null deviance: {fit.null_deviance:,.2f}",
-            f"AIC: {fit.aic:,.2f}; BIC: {fit.bic:,.2f}; "
-            f"McFadden's R-squared: {fit.mcfadden_r2:.4f}",
-        ]
-        if penalised:
-            notes.append(f"Penalised log-likelihood: {fit.penalised_log_likelihood:,.2f}")
-        if self.n_clusters and self.n_clusters < max(_FEW_CLUSTERS, fit.n_coefficients):
-            notes.append("With so few clusters, the standard errors are likely to be too small")
-        if self.aliased:
-            names = ", ".join(map(repr, self.aliased))
-            notes.append(f"Not estimable, being linearly dependent on earlier terms: {names}")
-        return notes
+        return summarise(self, self._estimate.sample, self._kind(kind), level, self._adjusted)
 
     def plot(self, kind: str | None = None, *, level: float = 0.95) -> "Figure":
         """Draw a forest plot of the columns' odds ratios, with the intervals of `conf_int`."""

@@ -10,6 +10,8 @@ from jaxlogreg.errors import UserError
 Array: TypeAlias = Any
 """A NumPy array or a SciPy matrix. The core's alias would import JAX."""
 
+MOST_COLUMNS = 50_000
+MOST_LEVELS = 250_000
 MOST_MATRIX_BYTES = 8 << 30
 _FEWEST_ROWS_TO_JUDGE = 20
 _DISTINCT_SHARE = 0.9

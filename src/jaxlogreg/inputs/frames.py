@@ -25,16 +25,6 @@ def declared_levels(column: Any) -> list[Any] | None:
     return list(dtype.categories) if type(dtype).__name__ in ("CategoricalDtype", "Enum") else None
 
 
-def require_no_factors(X: Any) -> None:
-    """Refuse a categorical column of more than two levels, whose labels may look like numbers."""
-    for name, column in _columns(X) if hasattr(X, "columns") else ():
-        if len(declared_levels(column) or ()) > 2:
-            raise ValueError(
-                f"column {name} of X is categorical; make it indicators, as with pandas' "
-                "get_dummies(X, prefix_sep='=', drop_first=True), or numbers if it has one slope"
-            )
-
-
 def require_same_order(**arguments: Any) -> None:
     """Refuse pandas objects whose indexes have the same labels in different orders."""
     indexes = [(name, each.index) for name, each in arguments.items() if hasattr(each, "iloc")]
@@ -188,6 +178,20 @@ def _is_missing(label: Any) -> bool:
     """Recognise None, NaN, NaT, and pandas' NA, whose comparisons are not booleans."""
     same = label == label
     return label is None or not isinstance(same, bool | np.bool_) or not same
+
+
+def missing_rows(values: Any) -> Array:
+    """Mark the rows of a vector or a matrix that lack a value. A scalar or None has no rows."""
+    cells = np.array(values, object) if isinstance(values, list | tuple) else np.asarray(values)
+    if not cells.ndim or not cells.size:
+        return np.zeros(0, bool)
+    if hasattr(values, "isna"):
+        missing = np.asarray(values.isna())
+    elif cells.dtype.kind == "O":
+        missing = np.frompyfunc(_is_missing, 1, 1)(cells).astype(bool)
+    else:
+        missing = np.isnan(cells) if cells.dtype.kind in "fmM" else np.zeros(cells.shape, bool)
+    return missing.reshape(len(cells), -1).any(axis=1)
 
 
 def _number_objects(labels: list[Any], name: str) -> tuple[Array, Array]:

@@ -97,16 +97,22 @@ class Predictor:
             scores = np.concatenate([self._in_core(columns.take(b)) for b in blocks or [slice(0)]])
         return scores if offset is None else scores + offset
 
-    def _in_core(self, columns: Columns) -> Array:
-        core = import_module("jaxlogreg")
-        X = self.encoder.matrix(columns, standardize=self.standardized, sparse=False)
-        params = (core.Params if self.is_logistic else core.NaiveBayes)(*self.params)
-        if not len(X):
-            return np.empty((0,) if len(self.classes) == 2 else (0, len(self.classes)))
+    def matrix(self, columns: Columns) -> Array:
+        """Return the matrix that ``params`` take."""
+        sparse = None if self.degree == 1 and self.is_logistic else False
+        X = self.encoder.matrix(columns, standardize=self.standardized, sparse=sparse)
+        if self.degree == 1:
+            return X
+        expand = import_module("jaxlogreg.model.polynomial").expand_polynomial
         with np.errstate(all="ignore"):
-            if self.degree > 1:
-                X = core.expand_polynomial(X, self.degree, interactions=self.interactions)
-            return core.logits(params, X)
+            return expand(X, self.degree, interactions=self.interactions)
+
+    def _in_core(self, columns: Columns) -> Array:
+        if not columns.n_rows:
+            return np.empty((0,) if len(self.classes) == 2 else (0, len(self.classes)))
+        core = import_module("jaxlogreg.model.prediction")
+        params = (core.Params if self.is_logistic else core.NaiveBayes)(*self.params)
+        return core.logits(params, self.matrix(columns))
 
     def predict(self, columns: Columns, offset: Array | None = None) -> tuple[Array, Array]:
         """Return each row's number in ``classes``, and probabilities of shape ``(rows, classes)``.

@@ -7,6 +7,7 @@ import numpy as np
 from jaxlogreg.errors import UserError
 from jaxlogreg.inputs.columns import Array, Columns
 from jaxlogreg.inputs.encoding.blocks import column_blocks
+from jaxlogreg.inputs.encoding.factors import in_order
 from jaxlogreg.inputs.encoding.medians import MedianSearch
 from jaxlogreg.inputs.encoding.scaling import Spread
 
@@ -65,7 +66,7 @@ class Census:
                     _add_levels(met, levels, np.array(sums))
 
     def level_weights(self, category: int) -> dict[str | None, float]:
-        """Return the levels that have weight: as listed, or sorted if lists differed. Blank is last."""
+        """Return the levels that have weight, sorted if their lists differed. Blank is last."""
         ((levels, sums),) = self.levels[category]
         pairs = zip((*levels, None), sums.tolist(), strict=True)
         return {level: weight for level, weight in pairs if weight > 0}
@@ -85,8 +86,8 @@ def _add_levels(met: list[tuple[list[str], Array]], levels: list[str], sums: Arr
     elif met[0][0] == levels:
         met[0] = (levels, met[0][1] + sums)
     else:
-        union = sorted({*met[0][0], *levels})
+        union = in_order({*met[0][0], *levels})
         places, total = {level: k for k, level in enumerate(union)}, np.zeros(len(union) + 1)
         for own, weights in (met[0], (levels, sums)):
-            total[[*map(places.get, own), -1]] += weights
+            total[[*map(places.__getitem__, own), -1]] += weights
         met[0] = (union, total)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,7 +71,7 @@ def _for_each_block(work: Callable[[slice], None], n_rows: int, width: int) -> N
 def _runs(places: Array) -> list[tuple[slice, slice]]:
     """Return runs of adjacent places, as a slice of ``places`` and the slice that it holds."""
     ends = [0, *(np.flatnonzero(np.diff(places) != 1) + 1).tolist(), len(places)]
-    pairs = zip(ends, ends[1:], strict=False) if len(places) else ()
+    pairs = pairwise(ends) if len(places) else ()
     return [(slice(a, b), slice(places[a], places[a] + b - a)) for a, b in pairs]
 
 

@@ -1,6 +1,5 @@
 """`Encoder`: how named columns become a design matrix."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -67,12 +66,17 @@ class Encoder:
         text = {factor.name for factor in self.factors}
         return [name for name in self.columns if name not in text] if text else list(self.columns)
 
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.numeric)}
+
     @property
     def kinds(self) -> dict[str, Literal["number", "date", "text"]]:
         """How to read each column from a file. True and false are read as text."""
         text = (*self.booleans, *(factor.name for factor in self.factors))
         kinds: dict[str, Any] = dict.fromkeys(self.columns, "number")
-        return kinds | dict.fromkeys(self.dates, "date") | dict.fromkeys(text, "text")
+        kinds |= dict.fromkeys(self.dates, "date") | dict.fromkeys(text, "text")
+        return kinds
 
     @property
     def n_features(self) -> int:
@@ -101,8 +105,7 @@ class Encoder:
             is_text[:] = [name in text for name in self.columns]
             widths[is_text] = [factor.width for factor in self.factors]
         starts = np.cumsum(widths) - widths
-        places = {name: k for k, name in enumerate(self.numeric)} if self.flagged else {}
-        flagged = np.array([places[name] for name in self.flagged], int)
+        flagged = np.array([self._places[name] for name in self.flagged], int)
         return design.Layout(self.n_features, starts[~is_text], starts[is_text], flagged)
 
     def match(self, columns: Columns) -> Columns:
@@ -170,17 +173,10 @@ class Encoder:
 
     def surprises(self, columns: Columns) -> Surprises:
         """Count missing numbers and unseen levels. Add up those of batches, and ask for notes."""
-        columns = self.match(columns)
-        gaps = {name: int(m.sum()) for name, m in columns._replace(categories=[]).gaps().items()}
-        fills = (
-            {}
-            if self.fills is None or not gaps
-            else dict(zip(self.numeric, self.fills, strict=True))
-        )
-        filled = Counter(
-            {name: n for name, n in gaps.items() if np.isfinite(fills.get(name, np.nan))}
-        )
-        found = Surprises(filled, Counter(gaps) - filled)
+        columns, found = self.match(columns), Surprises()
+        for name, mask in columns._replace(categories=[]).gaps().items():
+            has_fill = self.fills is not None and np.isfinite(self.fills[self._places[name]])
+            (found.filled if has_fill else found.unfilled)[name] = int(mask.sum())
         for factor, (name, levels, codes) in zip(self.factors, columns.categories, strict=True):
             if (is_new := factor.match(levels) < 0)[codes].any():
                 counts = np.bincount(codes[is_new[codes]] % len(is_new), minlength=len(is_new))

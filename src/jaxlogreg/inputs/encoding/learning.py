@@ -1,5 +1,6 @@
 """`learn_encoder`: one encoder from rows in memory, in batches, or shared among processes."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from importlib import import_module
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from jaxlogreg.errors import UserError, suggest
-from jaxlogreg.inputs.columns import Array, Columns
+from jaxlogreg.inputs.columns import MOST_LEVELS, Array, Columns
 from jaxlogreg.inputs.encoding.blocks import column_blocks
 from jaxlogreg.inputs.encoding.census import Census
 from jaxlogreg.inputs.encoding.encoder import Encoder
@@ -36,8 +37,7 @@ class _Schema(NamedTuple):
         text = {category.name for category in columns.categories}
         names = [*columns.names, *(category.name for category in columns.categories)]
         if len(present := set(names)) < len(names):
-            seen: set[str] = set()
-            twice = next(name for name in names if name in seen or seen.add(name))  # type: ignore[func-returns-value]
+            ((twice, _),) = Counter(names).most_common(1)
             raise UserError(f"two columns are named {twice!r}; rename one")
         names = list(dict.fromkeys([*(name for name in columns.order if name in present), *names]))
         numeric, words = [n for n in names if n not in text], [n for n in names if n in text]
@@ -65,7 +65,7 @@ def learn_encoder(
             rows. A row of weight 0 teaches nothing.
         penalised: If so, each level of three or more gets an indicator, so that the penalty treats
             all alike. Otherwise, and for two levels, the first level is the baseline.
-        intercept: Whether the model has one. If not, nothing is centred, and levels stand in for it.
+        intercept: Whether the model has one. If not, nothing is centred and levels replace it.
         baselines: For some columns, the level that gets no indicator.
         fill: Whether a missing number becomes the median, with an indicator if training had any.
         standardize: Whether to learn `Encoder.scaling`.
@@ -167,6 +167,11 @@ def _choose_factors(
     factors = []
     for number, name in enumerate(schema.text):
         weights = census.level_weights(number)
+        if len(weights.keys() - {None}) > MOST_LEVELS:
+            raise UserError(
+                f"column {name!r} has {len(weights):,} levels, and the limit is {MOST_LEVELS:,}; "
+                "leave it out, or group its rare levels"
+            )
         factor = Factor(name, tuple(weights))
         # Without an intercept, a baseline would be fixed at 0. One full set of levels replaces it.
         is_spanned = intercept or (not penalised and number > 0)

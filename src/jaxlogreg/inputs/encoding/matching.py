@@ -1,5 +1,7 @@
 """Find an encoder's columns among those given, and give each the kind that it had in training."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from jaxlogreg.errors import UserError, suggest
@@ -37,12 +39,18 @@ def match_columns(
 def _places(given: Columns, wanted: list[str]) -> dict[str, int]:
     places = {name: place for place, name in enumerate(given.names)}
     places |= {category.name: -1 for category in given.categories}
-    for name in wanted:
-        if name not in places:
-            others = places.keys() - set(wanted)
-            hint = f"; {suggest(name, sorted(others))}" if others else ""
-            raise UserError(f"the model needs a column named {name!r}, and there is none{hint}")
+    require_names(places, wanted)
     return places
+
+
+def require_names(given: Iterable[str], wanted: list[str]) -> None:
+    """Name the first column that is wanted and not given."""
+    present = set(given)
+    for name in wanted:
+        if name not in present:
+            others = sorted(present.difference(wanted))
+            hint = f"; {suggest(name, others)}" if others else ""
+            raise UserError(f"the model needs a column named {name!r}, and there is none{hint}")
 
 
 def _column(given: Columns, place: int) -> Array:

@@ -24,7 +24,7 @@ class MedianSearch:
     def __init__(self, n_columns: int, n_processes: int = 1) -> None:
         """Start with brackets that hold every number."""
         self.medians = np.zeros(n_columns)
-        self._open = np.arange(n_columns)
+        self._open: Array = np.arange(n_columns)
         self._bracket = np.tile([-np.inf, np.inf], (n_columns, 1))
         self._certain = self._bracket.copy()
         self._half: Array = None
@@ -74,10 +74,9 @@ class MedianSearch:
         at_low = found[1] == low[places]
         at_high = (found[1] == high[places]) & ~at_low
         between = ~(at_low | at_high)
-        for sums, chosen in zip(
-            (*self._sums[1:], self._within), (at_low, at_high, between), strict=True
-        ):
-            sums += np.bincount(places, found[2] * chosen, n_open)
+        self._sums[1] += np.bincount(places, found[2] * at_low, n_open)
+        self._sums[2] += np.bincount(places, found[2] * at_high, n_open)
+        self._within += np.bincount(places, found[2] * between, n_open)
         return found[:, between]
 
     def _thin(self, found: Array, rate: float) -> Array:

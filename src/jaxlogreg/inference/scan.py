@@ -6,6 +6,7 @@ from jax.typing import ArrayLike
 
 from jaxlogreg.fitting.solve import solve
 from jaxlogreg.fitting.wald import WaldTest, wald_test
+from jaxlogreg.inputs.frames import require_same_order
 from jaxlogreg.model.arrays import Array, float64_scope, to_numpy
 from jaxlogreg.model.data import check_matrix
 
@@ -36,6 +37,13 @@ def scan_columns(
     Returns:
         NumPy arrays with a first axis of candidates, which hold the candidate's own term.
     """
+    require_same_order(
+        candidates=candidates,
+        y=y,
+        covariates=covariates,
+        sample_weight=sample_weight,
+        offset=offset,
+    )
     columns = np.asarray(check_matrix(candidates))
     if not columns.shape[1]:
         raise ValueError(f"candidates has shape {columns.shape}, and so no column to test")
