@@ -1,6 +1,10 @@
+import os
+
 import jax
 import pytest
 from threadpoolctl import threadpool_limits
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # The workers share one GPU.
 
 
 @pytest.fixture
@@ -35,3 +39,8 @@ def _one_blas_thread():
 def _no_silent_broadcasting():
     with jax.numpy_rank_promotion("raise"):
         yield
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and jax.default_backend() != "gpu":
+        pytest.skip("needs a GPU")

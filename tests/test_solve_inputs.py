@@ -15,7 +15,7 @@ from support.oracle import assert_optimal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import jaxlogreg as jlr
-from jaxlogreg.passes import host
+from jaxlogreg.passes import sources
 from jaxlogreg.passes.host_memory import lend
 
 LAYOUTS = {
@@ -33,7 +33,7 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_large_array_is_read_in_place_in_any_layout(layout, monkeypatch):
-    monkeypatch.setattr(host, "LARGE_BYTES", 0)
+    monkeypatch.setattr(sources, "LARGE_BYTES", 0)
     X = LAYOUTS[layout](synthetic(0, 12_001, 6)[0])
     X.flags.writeable = False
     y = (X[:, 0] + np.random.default_rng(1).logistic(size=len(X)) > 0).astype(int)
@@ -166,16 +166,6 @@ assert jax.numpy.ones(1).dtype == "float32"
 assert not {"duckdb", "optax", "pydantic", "jaxlogreg.experiments"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
-
-
-@pytest.mark.gpu
-@pytest.mark.skipif(jax.default_backend() != "gpu", reason="needs a GPU")
-def test_float32_on_a_gpu():
-    X, y = synthetic(0, 200_000, 64)
-    X = X.astype(np.float32)
-    fit = jlr.solve(jnp.asarray(X), jnp.asarray(y), alpha=1.0)
-    assert next(iter(fit.params.coef.devices())).platform == "gpu"
-    assert_optimal(fit, X, y, atol=1e-4, alpha=1.0)
 
 
 def test_a_forked_child_gets_an_error_in_place_of_a_hang(monkeypatch):

@@ -15,7 +15,7 @@ import numpy as np
 from jax import lax
 from jax.custom_batching import custom_vmap
 
-from jaxlogreg.model.arrays import Array, PyTree, is_traced
+from jaxlogreg.model.arrays import Array, PyTree, default_platform, is_traced
 from jaxlogreg.model.blas import single_threaded_blas
 from jaxlogreg.model.cores import COMPILER_OPTIONS, n_cores, on_cores
 
@@ -27,7 +27,7 @@ _CHUNK_BYTES = 2 << 20
 
 def call_memberwise(function: Function, *arguments: PyTree) -> PyTree:
     """Call a hashable ``function`` of arrays, compiled, with this module's rule for ``vmap``."""
-    if jax.default_backend() != "cpu":
+    if default_platform() != "cpu":
         return _compiled(function, *arguments)
     call = custom_vmap(partial(_compiled, function))
     call.def_vmap(partial(_run_batch, function))

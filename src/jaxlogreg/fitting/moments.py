@@ -10,7 +10,7 @@ from jax import lax
 from jaxlogreg.model.arrays import Array, float64_scope, matmul, namespace
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.sparse import Sparse, is_sparse
-from jaxlogreg.passes.host import HostRows
+from jaxlogreg.passes.host import LARGE_BYTES, HostRows
 from jaxlogreg.passes.rows import Kernel, Rows, Tally
 
 _BLOCK_CELLS = 1 << 15
@@ -97,7 +97,7 @@ def _measure(rows: Rows, kernel: Kernel, frame: _Frame, block_rows: int) -> tupl
 
 
 def class_moments(
-    rows: Rows, heaviest: Array, weight: Array, n_classes: int, proportions: bool, block_rows: int
+    rows: Rows, row: Array, weight: Array, n_classes: int, proportions: bool, block_rows: int
 ) -> Moments:
     """Return each class's moments, accurate wherever a column lies and whatever its units.
 
@@ -107,13 +107,12 @@ def class_moments(
 
     Args:
         rows: The rows, with their labels and weights.
-        heaviest: Shape ``(1,)``: the number of a row that has the largest weight.
+        row: Shape ``(1, features)``: a row that has the largest weight, in the working precision.
         weight: That row's weight.
         n_classes: The number of classes.
         proportions: Whether a label may lie between 0 and 1.
         block_rows: Rows in a block of a pass.
     """
-    row = rows.features(heaviest)
     xp, kernel = namespace(row), _sums_by_proportion if proportions else _sums_by_label
     frame = _Frame(xp.repeat(row, n_classes, axis=0), xp.ones_like(row[0]), weight)
     moments, spread = _measure(rows, kernel, frame, block_rows)
@@ -156,8 +155,8 @@ def host_moments(data: Data, n_classes: int) -> Moments:
             return Moments(*map(np.stack, zip(*classes, strict=True)))
         heaviest = 0 if weight is None else np.argmax(weight)
         return class_moments(
-            HostRows(Data(X, y, weight)),
-            np.array([heaviest]),
+            (HostRows if X.nbytes >= LARGE_BYTES else HostRows.padded)(Data(X, y, weight)),
+            X[[heaviest]].astype(np.float64),
             np.float64(1 if weight is None else weight[heaviest]),
             n_classes,
             proportions,

@@ -87,7 +87,9 @@ def _fit_on_host(data: Data, floor: float, n_classes: int, shared_variance: bool
 
 def _device_moments(data: Data, n_classes: int, proportions: bool, block_rows: int) -> Moments:
     heaviest, weight = jnp.argmax(data.weight, keepdims=True), jnp.max(data.weight)
-    return class_moments(DeviceRows(data), heaviest, weight, n_classes, proportions, block_rows)
+    return class_moments(
+        DeviceRows(data), data.X[heaviest], weight, n_classes, proportions, block_rows
+    )
 
 
 _blocked_moments = jax.custom_jvp(_device_moments, nondiff_argnums=(1, 2, 3))

@@ -1,74 +1,68 @@
-"""Fit concrete data in the CPU's memory: a Python loop around passes, always in float64."""
+"""Fit concrete data from the host: a Python loop around passes, always in float64."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import jax
 import numpy as np
 
+from jaxlogreg.fitting.observer import Observer
+from jaxlogreg.fitting.requests import Request
 from jaxlogreg.fitting.solver.descent import Outcome
 from jaxlogreg.fitting.solver.fits import Fit, Limits, find_optimum
-from jaxlogreg.fitting.solver.task import Form, Task
+from jaxlogreg.fitting.solver.frame import widen
+from jaxlogreg.fitting.solver.task import Task
+from jaxlogreg.fitting.status import Status
+from jaxlogreg.fitting.supply import Supply, shared_supply, supply
 from jaxlogreg.model.arrays import Array, PyTree, float64_scope, float_dtype, in_jax, is_traced
 from jaxlogreg.model.blas import single_threaded_blas
 from jaxlogreg.model.data import Data
-from jaxlogreg.model.params import Params
+from jaxlogreg.model.params import Params, class_shape
 from jaxlogreg.model.penalty import Penalty
-from jaxlogreg.model.sparse import is_jax_sparse, is_sparse, to_scipy
-from jaxlogreg.passes.host import LARGE_BYTES
-from jaxlogreg.passes.sources import HostSource
+from jaxlogreg.model.sparse import is_jax_sparse
+from jaxlogreg.passes import processes
 
 _WIDEST_PATH = 1e30  # The span of penalties that one frame serves.
-_ENTRIES_PER_COLUMN = 32  # With fewer, the width of a sparse X costs more than its entries.
 
 
-def can_fit_on_host(data: Data, *settings: PyTree) -> bool:
-    """Tell whether nothing is traced, and X is in the memory of one CPU."""
-    if is_traced(data, settings):
+def can_fit_on_host(request: Request, *settings: PyTree) -> bool:
+    """Tell whether nothing is traced, and X is with the host or must be."""
+    rows = request.rows
+    if is_traced(rows if isinstance(rows, Data) else (), request.limits, settings):
+        if request.needs_host:
+            raise TypeError("batches, distributed and monitor do not work under jit, vmap or grad")
         return False
-    values = data.X.data if is_jax_sparse(data.X) else data.X
-    return not in_jax(data.X) or [device.platform for device in values.devices()] == ["cpu"]
+    if request.needs_host or not isinstance(rows, Data) or not in_jax(rows.X):
+        return True
+    return [device.platform for device in _values(rows.X).devices()] == ["cpu"]
 
 
-def fit_on_host(
-    data: Data, penalties: Sequence[Penalty], init: Params | None, limits: Limits, form: Form
-) -> list[Fit]:
+def _values(X: Array) -> Array:
+    return X.data if is_jax_sparse(X) else X
+
+
+def fit_on_host(request: Request, penalties: Sequence[Penalty], init: Params | None) -> list[Fit]:
     """Fit penalties that weaken in turn, starting from the last fit that converged."""
-    given = data.X
-    X = np.asarray(given) if not is_sparse(given) else to_scipy(given) if in_jax(given) else given
-    y = np.asarray(data.y)
-    labels = Data(
-        None,
-        y.astype(np.float64 if y.dtype.kind in "fV" else np.int64, copy=False),
-        np.ones(len(y)) if data.weight is None else np.asarray(data.weight, np.float64),
-        None if data.offset is None else np.asarray(data.offset),
-    )
-    tol = limits.tol
-    if tol is None:
-        large = not is_sparse(X) and X.nbytes >= LARGE_BYTES
-        tol = 1e-4 if large and X.dtype == np.float32 else 1e-6
-    limits = Limits(np.float64(tol), np.int32(limits.max_steps))
-
-    n_columns, stored = X.shape[1], _stored_columns(X)
-    if stored is not None:
-        X = X[:, stored]
-        init = init and Params(np.asarray(init.coef)[..., stored], init.intercept)
-
-    first: Params | None = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), init)
-    source, fits, largest_alpha = HostSource(labels._replace(X=X)), [], None
+    observer, n_classes = request.observer or Observer(), request.form.n_classes
     # Overflow and 0 / 0 are part of the method: a trial that meets them is rejected.
-    with float64_scope(), single_threaded_blas(), np.errstate(all="ignore"):
-        for penalty in penalties:
-            if largest_alpha is None or penalty.alpha < largest_alpha / _WIDEST_PATH:
-                largest_alpha = np.float64(penalty.alpha)
-                task = Task.prepare(source, labels, form, largest_alpha)
-                start: Params | Outcome | None = first
-            fit, outcome = find_optimum(task, Penalty(*map(np.float64, penalty)), limits, start)
-            params = fit.params if stored is None else _widen(fit.params, stored, n_columns)
-            fits.append(fit._replace(params=params, steps=int(fit.steps)))
-            start = outcome if fit.converged else start
-    if not in_jax(given):
+    with observer.watching(), float64_scope(), single_threaded_blas(), np.errstate(all="ignore"):
+        prepare = shared_supply if request.distributed else supply
+        rows = prepare(request.rows, n_classes, observer.read)
+        if request.distributed:
+            own = {"init": str(init and np.shape(init[0])), "max_steps": str(request.limits[1])}
+            _require_agreement(_settings(request, penalties) | own)
+        init = observer.resume(
+            lambda: {"data": f"{rows.fingerprint():016x}"} | _settings(request, penalties),
+            distributed=request.distributed,
+        ) or _checked_start(init, rows, request)
+        fits = _fit_each(request, rows, penalties, init)
+        if fits[-1].status != Status.MAX_STEPS:
+            observer.finish()
+    if any(fit.status == Status.INVALID_INPUT for fit in fits):
+        rows.require_finite()
+    if not isinstance(request.rows, Data) or not in_jax(X := request.rows.X):
         return fits
-    dtype, (device,) = float_dtype(given), (given.data if is_sparse(given) else given).devices()
+    dtype, device = float_dtype(X), min(_values(X).devices(), key=lambda each: each.id)
     return [
         fit._replace(
             params=jax.device_put(Params(*(np.asarray(p, dtype) for p in fit.params)), device)
@@ -77,15 +71,60 @@ def fit_on_host(
     ]
 
 
-def _stored_columns(X: Array) -> Array | None:
-    """Return the columns that have entries, if it pays to drop the rest, as after hashing."""
-    if not is_sparse(X) or X.nnz > _ENTRIES_PER_COLUMN * X.shape[1]:
+def _settings(request: Request, penalties: Sequence[Penalty]) -> dict[str, str]:
+    """Return what decides the optimum, apart from the data."""
+    return {
+        "alpha": ", ".join(repr(float(each.alpha)) for each in penalties),
+        "l1_ratio": repr(float(penalties[0].l1_ratio)),
+        "n_classes": str(request.form.n_classes),
+        "fit_intercept": str(request.form.fit_intercept),
+        "tol": str(request.limits.tol),
+    }
+
+
+def _require_agreement(settings: dict[str, str]) -> None:
+    everyone = processes.gather(settings)
+    for name in settings:
+        if len({each[name] for each in everyone}) > 1:
+            raise ValueError(f"the processes were given different values of {name}")
+
+
+def _checked_start(init: Params | None, rows: Supply, request: Request) -> Params | None:
+    if init is None:
         return None
-    stored = np.flatnonzero(np.bincount(X.indices))
-    return stored if 0 < len(stored) < 0.8 * X.shape[1] else None
+    init = Params(*(np.asarray(leaf, np.float64) for leaf in init))
+    if request.distributed:  # All must take the same steps.
+        init = processes.add_up(Params(*(leaf * (processes.rank() == 0) for leaf in init)))
+    shape = (*class_shape(request.form.n_classes), rows.n_columns)
+    if (init.coef.shape, init.intercept.shape) != (shape, shape[:-1]):
+        raise ValueError(f"init.coef has shape {init.coef.shape}, but the data needs {shape}")
+    return init
 
 
-def _widen(params: Params, columns: Array, n_columns: int) -> Params:
-    coef = np.zeros((*params.intercept.shape, n_columns))
-    coef[..., columns] = params.coef
-    return params._replace(coef=coef)
+def _fit_each(
+    request: Request, rows: Supply, penalties: Sequence[Penalty], init: Params | None
+) -> list[Fit]:
+    tol, max_steps = request.limits
+    tol = (1e-4 if rows.is_coarse else 1e-6) if tol is None else tol
+    limits, form = Limits(np.float64(tol), np.int32(max_steps)), request.form.under(penalties[0])
+    if init is not None and rows.columns is not None:
+        init = Params(init.coef[..., rows.columns], init.intercept)
+    in_full = partial(widen, columns=rows.columns, n_columns=rows.n_columns)
+    observer = request.observer
+
+    def watch(params: Params, value: Array) -> None:
+        if observer is not None:
+            observer.step(in_full(params), float(value))
+
+    fits, largest_alpha = [], None
+    for penalty in penalties:
+        if largest_alpha is None or penalty.alpha < largest_alpha / _WIDEST_PATH:
+            largest_alpha = np.float64(penalty.alpha)
+            task = Task.prepare(
+                rows.source, rows.census, form, largest_alpha, watch if observer else None
+            )
+            start: Params | Outcome | None = init
+        fit, outcome = find_optimum(task, Penalty(*map(np.float64, penalty)), limits, start)
+        fits.append(fit._replace(params=in_full(fit.params), steps=int(fit.steps)))
+        start = outcome if fit.converged else start
+    return fits

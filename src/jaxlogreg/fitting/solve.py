@@ -1,31 +1,24 @@
 """`solve`: the optimum of the objective, with no scaling or tuning."""
 
-from collections.abc import Callable
-from functools import cache, partial
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, cast
 
-import jax
-import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxlogreg.fitting.batching import call_memberwise
-from jaxlogreg.fitting.implicit.rule import fit_tangent
+from jaxlogreg.fitting.observer import Observer
+from jaxlogreg.fitting.on_device import fit_on_device
 from jaxlogreg.fitting.on_host import can_fit_on_host, fit_on_host
 from jaxlogreg.fitting.requests import check_request
-from jaxlogreg.fitting.solver.fits import Fit, Limits, find_optimum
-from jaxlogreg.fitting.solver.task import Form, Task
-from jaxlogreg.fitting.status import checked_status
-from jaxlogreg.model.arrays import cast, float_dtype, full_precision
+from jaxlogreg.fitting.solver.fits import Fit, Limits
+from jaxlogreg.fitting.status import Status, checked_status
 from jaxlogreg.model.data import Data, check_params
 from jaxlogreg.model.params import Params, class_shape
-from jaxlogreg.model.penalty import Penalty, check_penalty
-from jaxlogreg.model.sparse import is_sparse, to_bcoo
-from jaxlogreg.passes.sources import DeviceSource
+from jaxlogreg.model.penalty import check_penalty
 
 
 def solve(
-    X: ArrayLike,
-    y: ArrayLike,
+    X: ArrayLike | Iterable[Any],
+    y: ArrayLike | None = None,
     n_classes: int = 2,
     alpha: ArrayLike = 0.0,
     l1_ratio: ArrayLike = 0.0,
@@ -36,6 +29,8 @@ def solve(
     *,
     tol: ArrayLike | None = None,
     max_steps: int = 2000,
+    distributed: bool = False,
+    monitor: Observer | None = None,
 ) -> Fit:
     """Minimise `loss`, whatever the columns' units. Works under ``jit``, ``vmap`` and ``grad``.
 
@@ -43,7 +38,8 @@ def solve(
     and raises nothing. NumPy input is fitted, and answered, in float64.
 
     Args:
-        X: Shape ``(rows, features)``, dense or sparse.
+        X: Shape ``(rows, features)``, dense or sparse. Or, with no ``y``, batches of
+            ``(X, y[, weight[, offset]])`` that can be iterated over several times.
         y: Shape ``(rows,)``: class numbers from 0 or, for two classes, proportions.
         n_classes: The number of classes. An intercept gives one without weight probability 0.
         alpha: Strength of the penalty.
@@ -55,6 +51,9 @@ def solve(
         tol: The error allowed in any fitted probability. The default is 1e-6; it is 1e-4 for
             float32 input of 32 MiB or more, and for float32 in traced code or on a GPU.
         max_steps: The most points to try.
+        distributed: The rows are this process's share of a ``jax.distributed`` job. Every process
+            makes the same call, and gets the fit of all shares.
+        monitor: A `Monitor`, for a progress bar and checkpoints.
 
     Raises:
         ValueError: Shapes disagree, or a concrete value is out of range or not finite. In traced
@@ -64,50 +63,16 @@ def solve(
     >>> print(fit.status, fit.params.coef.round(4))
     converged [0.9082]
     """
-    data, form, limits = check_request(
-        X, y, n_classes, sample_weight, offset, fit_intercept, tol, max_steps
-    )
+    given, limits = Data(X, y, sample_weight, offset), Limits(tol, max_steps)
+    request = check_request(given, n_classes, fit_intercept, limits, distributed, monitor)
     penalty = check_penalty(alpha, l1_ratio)
-    form = form.under(penalty)
-    if init is not None:
-        init, _ = check_params(init, data.X, sparse=True)
+    if init is not None and isinstance(request.rows, Data):
+        init, _ = check_params(init, request.rows.X, sparse=True)
         if init.intercept.shape != class_shape(n_classes):
             raise ValueError(f"init.coef has shape {init.coef.shape}, but n_classes is {n_classes}")
-    if can_fit_on_host(data, penalty, init, limits):
-        (fit,) = fit_on_host(data, [penalty], init, limits, form)
-    else:
-        data = data._replace(X=to_bcoo(data.X)) if is_sparse(data.X) else data
-        fit = _solve_traced(data, penalty, init, limits, form)
+    if can_fit_on_host(request, penalty, init):
+        (fit,) = fit_on_host(request, [penalty], init)
+        return fit._replace(status=Status(int(fit.status)))
+    data = cast(Data, request.rows)
+    fit = fit_on_device(data, penalty, init, request.limits, request.form.under(penalty))
     return fit._replace(status=checked_status(fit.status, data.X))
-
-
-@partial(jax.custom_jvp, nondiff_argnums=(4,))
-def _solve_traced(
-    data: Data, penalty: Penalty, init: Params | None, limits: Limits, form: Form
-) -> Fit:
-    return call_memberwise(_program(form), data, penalty, init, limits)
-
-
-@cache
-def _program(form: Form) -> Callable[..., Fit]:
-    return partial(_solve_on_device, form)
-
-
-def _solve_on_device(
-    form: Form, data: Data, penalty: Penalty, init: Params | None, limits: Limits
-) -> Fit:
-    dtype = float_dtype(data.X, data.offset)
-    data, penalty = data.cast(dtype, class_shape(form.n_classes)), penalty.cast(dtype)
-    if is_sparse(data.X) and not data.X.unique_indices:
-        data = data._replace(X=data.X.sum_duplicates(nse=data.X.nse))
-    tol = (1e-6 if dtype == jnp.float64 else 1e-4) if limits.tol is None else limits.tol
-    limits = Limits(jnp.asarray(tol, dtype), jnp.asarray(limits.max_steps, jnp.int32))
-    with jax.default_matmul_precision(full_precision(dtype)):
-        task = Task.prepare(DeviceSource(data), data._replace(X=None), form, penalty.alpha)
-        return find_optimum(task, penalty, limits, cast(init, dtype))[0]
-
-
-@partial(_solve_traced.defjvp, symbolic_zeros=True)
-def _differentiate(form: Form, primals: Any, tangents: Any) -> tuple[Fit, Fit]:
-    fit = _solve_traced(*primals, form)
-    return fit, fit_tangent(fit, primals[:2], tangents[:2], form)

@@ -22,7 +22,7 @@ from jaxlogreg.fitting.training.objectives import (
     holds_tracers,
 )
 from jaxlogreg.fitting.training.rows import check_rows, check_shares
-from jaxlogreg.fitting.training.sharding import is_global, with_automatic_axes
+from jaxlogreg.fitting.training.sharding import is_global
 from jaxlogreg.fitting.training.smoothness import smoothness
 from jaxlogreg.fitting.training.state import TrainState
 from jaxlogreg.fitting.training.updates import GradientDescent, OptaxRule, Rule
@@ -36,6 +36,7 @@ from jaxlogreg.model.objective import cast_arguments
 from jaxlogreg.model.objective import loss as log_loss
 from jaxlogreg.model.params import Params
 from jaxlogreg.model.penalty import Penalty, check_penalty
+from jaxlogreg.passes.sharding import with_automatic_axes
 
 # The loss of a logistic model rarely overflows, however large the step: it bounces around far
 # above where it began. The margins are for the jitter of a run that began near the optimum.

@@ -66,6 +66,12 @@ def cast(tree: PyTree, dtype: DTypeLike) -> PyTree:
     )
 
 
+def default_platform() -> str:
+    """Return the kind of device that a program traced now will probably run on."""
+    device = jax.config.jax_default_device
+    return jax.default_backend() if device is None else getattr(device, "platform", device)
+
+
 def full_precision(dtype: np.dtype[Any]) -> str | None:
     """Return the ``precision`` that makes a matrix product as accurate as its type.
 

@@ -4,6 +4,8 @@ Shapes are always checked. Values are checked where they are concrete; traced va
 of range turn the result into NaN instead (see `Data.cast`).
 """
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -11,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import DTypeLike
 
-from jaxlogreg.model.arrays import Array, cast, is_traced
+from jaxlogreg.model.arrays import Array, cast, is_traced, namespace
 from jaxlogreg.model.params import Params
 from jaxlogreg.model.sparse import canonical, first_not_finite, is_sparse
 
@@ -37,6 +39,21 @@ class Data(NamedTuple):
         weight = jnp.ones_like(y) if weight is None else weight
         valid = _valid_labels(y, classes) & (weight >= 0)
         return Data(X, y, weight * jnp.where(valid, 1, jnp.nan), offset)
+
+    def take(self, rows: Array | slice) -> "Data":
+        """Return some of the rows."""
+        return Data(*(None if each is None else each[rows] for each in self))
+
+
+def on_host(data: Data) -> Data:
+    """Return the labels in NumPy's 64-bit types, with a weight for every row."""
+    y = np.asarray(data.y)
+    return Data(
+        data.X,
+        y.astype(np.float64 if y.dtype.kind in "fV" else np.int64, copy=False),
+        np.ones(len(y)) if data.weight is None else np.asarray(data.weight, np.float64),
+        None if data.offset is None else np.asarray(data.offset),
+    )
 
 
 def _valid_labels(y: Array, classes: tuple[int, ...]) -> Array:
@@ -127,12 +144,48 @@ def check_params(params: Params, X: Any, *, sparse: bool = False) -> tuple[Param
     return Params(coef, intercept), X
 
 
-def check_matrix(X: Any, *, sparse: bool = False) -> Array:
+def check_matrix(X: Any, *, sparse: bool = False, may_be_empty: bool = False) -> Array:
     """Return ``X`` as an array that can be fitted; a sparse one is refused unless ``sparse``."""
     X = as_rows(X, sparse)
-    if X.ndim != 2 or X.shape[0] == 0:
+    if X.ndim != 2 or (X.shape[0] == 0 and not may_be_empty):
         raise ValueError(f"X must have shape (rows, features) and some rows, not {X.shape}")
     return X
+
+
+def _check_values(name: str, array: Array, test: Callable[[Array], Array], rule: str) -> None:
+    """Require ``test`` of a concrete array. One on a GPU or on several devices stays there."""
+    if is_traced(array):
+        return
+    if _is_remote(array):
+        with jax.core.eval_context():
+            if _holds_everywhere(test, array):
+                return
+        if not array.is_fully_addressable:
+            raise ValueError(f"{name} must be {rule}")
+    values = np.asarray(array)
+    require(name, values, test(values), rule)
+
+
+def _is_remote(array: Array) -> bool:
+    return isinstance(array, jax.Array) and [each.platform for each in array.devices()] != ["cpu"]
+
+
+@partial(jax.jit, static_argnums=0)
+def _holds_everywhere(test: Callable[[Array], Array], array: Array) -> Array:
+    return test(array).all()
+
+
+@cache
+def _label_test(classes: tuple[int, ...]) -> Callable[[Array], Array]:
+    return partial(_valid_labels, classes=classes)
+
+
+def _is_finite(values: Array) -> Array:
+    return namespace(values).isfinite(values)
+
+
+def _is_weight(values: Array) -> Array:
+    return _is_finite(values) & (values >= 0)
 
 
 def check_offset(offset: Any, X: Array, classes: tuple[int, ...]) -> Array | None:
@@ -140,41 +193,65 @@ def check_offset(offset: Any, X: Array, classes: tuple[int, ...]) -> Array | Non
     if offset is None:
         return None
     offset = check_per_row("offset", offset, X.shape[:-1] + classes, X)
-    if not is_traced(offset):
-        values = np.asarray(offset)
-        require("offset", values, np.isfinite(values), "finite")
+    _check_values("offset", offset, _is_finite, "finite")
     return offset
 
 
-def check_data(X: Array, y: Any, weight: Any, offset: Any, classes: tuple[int, ...]) -> Data:
+def check_shapes(X: Array, y: Any, weight: Any, offset: Any, classes: tuple[int, ...]) -> Data:
+    """Return labels, weights and offsets whose shapes suit ``X``, without reading them."""
+    rows = X.shape[:-1]
+    return Data(
+        X,
+        check_per_row("y", y, rows, X),
+        None if weight is None else check_per_row("sample_weight", weight, rows, X),
+        None if offset is None else check_per_row("offset", offset, rows + classes, X),
+    )
+
+
+def check_data(
+    X: Array,
+    y: Any,
+    weight: Any,
+    offset: Any,
+    classes: tuple[int, ...],
+    *,
+    may_be_weightless: bool = False,
+) -> Data:
     """Return labels, weights and offsets that suit ``X`` and the number of classes."""
-    y = check_per_row("y", y, X.shape[:-1], X)
-    if not is_traced(y):
-        values = np.asarray(y)
-        rule = (
-            f"a whole number from 0 to {classes[0] - 1}"
-            if classes
-            else "between 0 and 1 for two classes (set n_classes for more)"
-        )
-        require("y", values, _valid_labels(values, classes), rule)
+    _, y, weight, _ = check_shapes(X, y, weight, None, classes)
+    rule = (
+        f"a whole number from 0 to {classes[0] - 1}"
+        if classes
+        else "between 0 and 1 for two classes (set n_classes for more)"
+    )
+    _check_values("y", y, _label_test(classes), rule)
     if weight is not None:
-        weight = check_per_row("sample_weight", weight, y.shape, X)
-        if not is_traced(weight):
-            values = np.asarray(weight)
-            valid = np.isfinite(values) & (values >= 0)
-            require("sample_weight", values, valid, "finite and at least 0")
-            if values.ndim and values.size and not values.any():
-                raise ValueError("sample_weight is 0 in every row")
+        _check_values("sample_weight", weight, _is_weight, "finite and at least 0")
+        if weight.ndim and weight.size and not (may_be_weightless or _has_some(weight)):
+            raise ValueError("sample_weight is 0 in every row")
     return Data(X, y, weight, check_offset(offset, X, classes))
 
 
-def require_finite(X: Array) -> None:
+def _has_some(weight: Array) -> bool:
+    if is_traced(weight):
+        return True
+    with jax.core.eval_context():
+        return bool((weight if _is_remote(weight) else np.asarray(weight)).any())
+
+
+def require_finite(X: Array, first_row: int = 0) -> None:
     """Name a cell of ``X`` that is NaN or infinite. It reads X, so call it only on a failure."""
-    if is_traced(X):
+    if is_traced(X) or not getattr(X, "is_fully_addressable", True):
         return
-    if not is_sparse(X):
-        values = np.asarray(X)
-        require("X", values, np.isfinite(values), "finite")
-    elif cell := first_not_finite(X):
-        row, column, value = cell
-        raise ValueError(f"X must be finite, but X[{row}, {column}] is {value}")
+    cell = first_not_finite(X) if is_sparse(X) else _first_not_finite(np.asarray(X))
+    if cell is not None:
+        row, *rest, value = cell
+        raise ValueError(f"X must be finite, but X{[row + first_row, *rest]} is {value}")
+
+
+def _first_not_finite(values: Array) -> tuple[Any, ...] | None:
+    bad = ~np.isfinite(values)
+    if not bad.any():
+        return None
+    place = np.unravel_index(bad.argmax(), bad.shape)
+    return *map(int, place), values[place]

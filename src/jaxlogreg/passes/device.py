@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import jax
 
-from jaxlogreg.model.arrays import Array, PyTree
+from jaxlogreg.model.arrays import PyTree, cast, default_platform
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.sparse import is_sparse
 from jaxlogreg.passes.rows import Kernel, Tally, read_slice, tally_blocks
@@ -15,22 +15,24 @@ _ACCELERATOR_BLOCK_FACTOR = 2048
 
 @dataclass(frozen=True)
 class DeviceRows:
-    """Rows in JAX arrays that have been cast to the working precision."""
+    """Rows in JAX arrays with a weight for every row, in whose type kernels see them."""
 
     data: Data
+    on_one_device: bool = False
 
     def tally(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> Tally:
         """Apply ``kernel`` to every row."""
-        n_rows = len(self.data.y)
-        if jax.default_backend() != "cpu":
+        X, n_rows, dtype = self.data.X, len(self.data.y), self.data.weight.dtype
+        if default_platform() != "cpu":
             block_rows *= _ACCELERATOR_BLOCK_FACTOR
-        # Traced code cannot see sharding, and blocks of sharded rows would gather all of X.
-        if n_rows <= 4 * block_rows or jax.device_count() > 1 or is_sparse(self.data.X):
-            return kernel(self.data, arguments)
+        # Traced code may not see sharding, and blocks of sharded rows would gather all of X.
+        may_be_sharded = jax.device_count() > 1 and not self.on_one_device
+        if n_rows <= 4 * block_rows or may_be_sharded or is_sparse(X):
+            return kernel(cast(self.data, dtype), arguments)
         return tally_blocks(
             kernel,
             arguments,
-            lambda first: read_slice(self.data.X, first, block_rows),
+            lambda first: read_slice(X, first, block_rows).astype(dtype),
             self.data._replace(X=None),
             block_rows,
             0,
@@ -39,12 +41,3 @@ class DeviceRows:
 
     def anticipate(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> None:
         """Do nothing: the whole program is compiled at once."""
-
-    def features(self, index: Array) -> Array:
-        """Return a few rows of X."""
-        return self.data.X[index]
-
-    def take(self, index: Array, weight: Array) -> "DeviceRows":
-        """Return the rows at ``index``, with new weights."""
-        chosen = jax.tree.map(lambda column: column[index], self.data)
-        return DeviceRows(chosen._replace(weight=weight))

@@ -145,8 +145,9 @@ class EagerRows:
 
     def __init__(self, data: Data, frame: Frame) -> None:
         """Convert a copy of ``data``, which has a weight for every row."""
-        self._data, self._frame = data, frame
         X, kept = data.X, np.flatnonzero(data.weight)
+        if not len(kept):  # A blank row gives sums of the right shapes.
+            X, kept = frame.centre[None], np.zeros(1, int)
         cells = (X.nnz if sparse.issparse(X) else X.size) * len(kept) // X.shape[0] + len(kept)
         self._n_threads = min(n_cores(), len(kept)) if cells >= _LEAST_THREADED_CELLS else 1
         # Each part yields sums as wide as X, which must be cheap beside the part itself.
@@ -155,8 +156,7 @@ class EagerRows:
         def make_part(rows: Array) -> Data:
             if rows[-1] - rows[0] < len(rows):
                 rows = slice(rows[0], rows[-1] + 1)
-            labels = (None if each is None else each[rows] for each in data[1:])
-            return Data(convert(X[rows], frame), *labels)
+            return data._replace(X=None).take(rows)._replace(X=convert(X[rows], frame))
 
         n_parts = min(rounds * self._n_threads, len(kept))
         self._parts = self._map(make_part, np.array_split(kept, n_parts))
@@ -190,15 +190,10 @@ class EagerRows:
     def anticipate(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> None:
         """Do nothing: there is little to compile."""
 
-    def take(self, index: Array, weight: Array) -> "EagerRows":
-        """Return a copy of the rows at ``index``, with new weights."""
-        chosen = Data(*(None if each is None else each[index] for each in self._data))
-        return EagerRows(chosen._replace(weight=weight), self._frame)
-
 
 def _blocks(part: Data, most_rows: int) -> Iterator[Data]:
     if len(part.y) <= most_rows:
         yield part
         return
     for first in range(0, len(part.y), most_rows):
-        yield Data(*(None if each is None else each[first : first + most_rows] for each in part))
+        yield part.take(slice(first, first + most_rows))

@@ -31,9 +31,6 @@ class FramedRows(Protocol):
     def anticipate(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> None:
         """Hint that a `tally` like this one will follow."""
 
-    def take(self, index: Array, weight: Array) -> "FramedRows":
-        """Return the rows at ``index``, with new weights."""
-
 
 class Source(Protocol):
     """Labelled rows, however they are stored."""
@@ -50,8 +47,15 @@ class Source(Protocol):
     def can_centre(self) -> Array:
         """Which columns a frame may give a centre: a mask, or one truth value."""
 
-    def features(self, index: Array) -> Array:
-        """Return a few rows of X, dense and in the working precision."""
+    @property
+    def largest_sample(self) -> int:
+        """The most rows that `sample` may be asked for."""
+
+    def typical_rows(self) -> Array:
+        """Return `N_TYPICAL_ROWS` rows of X, drawn by weight, dense and in working precision."""
+
+    def sample(self, frame: Frame, totals: Array, size: int) -> FramedRows:
+        """Return about ``size`` rows that stand for all, given the weight of each class."""
 
     def in_frame(self, frame: Frame) -> FramedRows:
         """Return all rows, as the frame maps them."""
@@ -60,6 +64,10 @@ class Source(Protocol):
 @runtime_checkable
 class SelectableSource(Source, Protocol):
     """A source on the host, of which an L1 fit can copy the columns that matter."""
+
+    @property
+    def data(self) -> Data:
+        """The rows."""
 
     @property
     def most_selected(self) -> int:
@@ -89,10 +97,6 @@ class FramedOnRead:
     def anticipate(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> None:
         """Hint that a `tally` like this one will follow."""
         self.rows.anticipate(_framed(kernel), (self.frame, arguments), block.rows)
-
-    def take(self, index: Array, weight: Array) -> "FramedOnRead":
-        """Return the rows at ``index``, with new weights."""
-        return FramedOnRead(self.rows.take(index, weight), self.frame)
 
 
 @cache

@@ -9,7 +9,7 @@ import numpy as np
 from jaxlogreg.model.arrays import Array, PyTree, float64_scope
 from jaxlogreg.model.cores import COMPILER_OPTIONS, n_cores, on_cores, pool
 from jaxlogreg.model.data import Data
-from jaxlogreg.passes.host_memory import LentMatrix, lend, lend_contiguous, padded_copy, to_cpu
+from jaxlogreg.passes.host_memory import LentMatrix, lend, padded_copy, to_cpu
 from jaxlogreg.passes.rows import Kernel, Tally, tally_blocks
 
 LARGE_BYTES = 32 << 20
@@ -24,25 +24,28 @@ _MOST_THREADED_BLOCK_CELLS = 1 << 17
 class HostRows:
     """Rows in NumPy arrays of any layout and real dtype. Kernels see them in float64."""
 
-    def __init__(self, data: Data, index: Array | None = None, weight: Array | None = None) -> None:
-        """Hold all of ``data``, or a copy of its rows at ``index`` with new weights."""
-        self._data = data
-        self._n_rows = len(data.y if index is None else index)
-        large = data.X.nbytes >= LARGE_BYTES
-        if large and index is None:
-            self._features = lend(data.X)
-            labels = data._replace(X=None)
-        else:
-            size = _bucket(self._n_rows)
-            dtype = data.X.dtype if large else _FLOAT64
-            self._features = lend_contiguous(padded_copy(data.X, index, size, dtype))
-            if index is None:
-                weight = np.ones(self._n_rows) if data.weight is None else data.weight
-            labels = jax.tree.map(
-                lambda column: padded_copy(column, index, size, _FLOAT64),
-                data._replace(X=None, weight=None),
-            )._replace(weight=padded_copy(weight, None, size, _FLOAT64))
-        self._labels = jax.tree.map(to_cpu, labels)
+    def __init__(self, data: Data, n_rows: int | None = None) -> None:
+        """Read the first ``n_rows`` rows of ``data`` in place; by default, all."""
+        self._n_rows = len(data.y) if n_rows is None else n_rows
+        self._features = lend(data.X)
+        self._labels = jax.tree.map(to_cpu, data._replace(X=None))
+
+    @classmethod
+    def padded(
+        cls, data: Data, index: Array | None = None, weight: Array | None = None
+    ) -> "HostRows":
+        """Copy all of ``data``, or its rows at ``index`` with new weights, into a common size."""
+        n_rows = len(data.y if index is None else index)
+        size = _bucket(n_rows)
+        if index is None:
+            weight = np.ones(n_rows) if data.weight is None else data.weight
+        labels = jax.tree.map(
+            lambda column: padded_copy(column, index, size, _FLOAT64),
+            data._replace(X=None, weight=None),
+        )
+        dtype = data.X.dtype if data.X.nbytes >= LARGE_BYTES else _FLOAT64
+        X = padded_copy(data.X, index, size, dtype)
+        return cls(labels._replace(X=X, weight=padded_copy(weight, None, size, _FLOAT64)), n_rows)
 
     def tally(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> Tally:
         """Apply ``kernel`` to every row, and answer in NumPy."""
@@ -69,14 +72,6 @@ class HostRows:
                 kernel, block_rows, arguments, self._features, self._labels, start, stop
             )
         return jax.tree.map(np.asarray, part)
-
-    def features(self, index: Array) -> Array:
-        """Return a few rows of X in float64."""
-        return self._data.X[index].astype(np.float64)
-
-    def take(self, index: Array, weight: Array) -> "HostRows":
-        """Return a copy of the rows at ``index``, with new weights."""
-        return HostRows(self._data, index, weight)
 
 
 @partial(jax.jit, static_argnums=(0, 1), compiler_options=COMPILER_OPTIONS)

@@ -54,6 +54,8 @@ def to_cpu(array: Array) -> Array:
 
 def lend(X: Array) -> LentMatrix:
     """Share ``X``, in any layout, with JAX."""
+    if not X.size:
+        return LentMatrix(to_cpu(np.zeros(1)), np.int64(0), X.shape[1], X.shape[1], 1)
     X = np.require(X, requirements="A")
     steps = [stride // X.itemsize for stride in X.strides]
     lowest = X[tuple(slice(None, None, -1 if step < 0 else 1) for step in steps)]
@@ -66,27 +68,22 @@ def lend(X: Array) -> LentMatrix:
     return LentMatrix(to_cpu(flat), np.int64(origin), X.shape[1], *steps)
 
 
-def padded_copy(array: Array, index: Array | None, n_rows: int, dtype: np.dtype) -> Array:
-    """Copy all rows, or those at ``index``, into aligned memory that has ``n_rows`` rows.
-
-    The rest is zeros, which cost no memory until they are read.
-    """
-    shape = (n_rows, *array.shape[1:])
+def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> Array:
+    """Return zeros that JAX can share. They cost no memory until they are read."""
     n_bytes = int(np.prod(shape)) * dtype.itemsize
     memory = np.zeros(n_bytes + _ALIGNMENT, np.uint8)
-    copy = memory[-memory.ctypes.data % _ALIGNMENT :][:n_bytes].view(dtype).reshape(shape)
+    return memory[-memory.ctypes.data % _ALIGNMENT :][:n_bytes].view(dtype).reshape(shape)
+
+
+def padded_copy(array: Array, index: Array | None, n_rows: int, dtype: np.dtype) -> Array:
+    """Copy all rows, or those at ``index``, to the top of ``n_rows`` rows of `aligned_zeros`."""
+    copy = aligned_zeros((n_rows, *array.shape[1:]), dtype)
     if index is None:
         copy[: len(array)] = array
         return copy
     # Indexing makes a temporary array: keep it small.
-    chunk = max(1, _COPY_CHUNK_BYTES * n_rows // max(n_bytes, 1))
+    chunk = max(1, _COPY_CHUNK_BYTES * n_rows // max(copy.nbytes, 1))
     for first in range(0, len(index), chunk):
         part = index[first : first + chunk]
         copy[first : first + len(part)] = array[part]
     return copy
-
-
-def lend_contiguous(X: Array) -> LentMatrix:
-    """Share the result of `padded_copy` with JAX."""
-    flat = X.reshape(-1) if X.size else np.zeros(1)
-    return LentMatrix(to_cpu(flat), np.int64(0), X.shape[1], X.shape[1], 1)

@@ -4,14 +4,20 @@ Every process must make the same calls, in the same order, from one thread.
 """
 
 import json
+import sys
+from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxlogreg.model.arrays import Array, PyTree, float64_scope
+
+Result = TypeVar("Result")
+
+_PLAIN_ERRORS = (ValueError.__init__, TypeError.__init__, OSError.__init__)
 
 
 def n_processes() -> int:
@@ -32,7 +38,7 @@ def _mesh() -> Mesh:
 
 @cache
 def _collective(operation: Any) -> Any:
-    specs = {"in_specs": PartitionSpec("processes"), "out_specs": PartitionSpec()}
+    specs: Any = {"in_specs": PartitionSpec("processes"), "out_specs": PartitionSpec()}
     function = partial(operation, axis_name="processes")
     return jax.jit(jax.shard_map(function, mesh=_mesh(), check_vma=False, **specs))
 
@@ -67,6 +73,22 @@ def gather_arrays(array: Array) -> list[Array]:
     padded[: len(array)] = array
     gathered = _exchange(jax.lax.all_gather, padded)
     return [each[:length] for each, length in zip(gathered, lengths, strict=True)]
+
+
+def together(work: Callable[[], Result]) -> Result:
+    """Do work that needs no exchange. An error in one process is raised in all: none waits."""
+    try:
+        result = work()
+    except Exception as error:
+        if n_processes() > 1:
+            add_up(1)
+            gather([type(error).__module__, type(error).__name__, str(error)])
+        raise
+    if n_processes() > 1 and add_up(0):
+        module, name, message = next(filter(None, gather(None)))
+        kind = getattr(sys.modules.get(module), name, RuntimeError)
+        raise (kind if kind.__init__ in _PLAIN_ERRORS else RuntimeError)(message)
+    return result
 
 
 def gather(value: Any) -> list[Any]:

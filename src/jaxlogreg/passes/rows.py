@@ -28,19 +28,13 @@ Kernel: TypeAlias = Callable[[Data, PyTree], Tally]
 
 
 class Rows(Protocol):
-    """Rows that can be summed over and sampled."""
+    """Rows that can be summed over."""
 
     def tally(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> Tally:
         """Apply ``kernel`` to every row, in blocks of about ``block_rows`` on a CPU."""
 
     def anticipate(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> None:
         """Hint that a `tally` like this one will follow."""
-
-    def features(self, index: Array) -> Array:
-        """Return a few rows of X, in the working precision."""
-
-    def take(self, index: Array, weight: Array) -> "Rows":
-        """Return the rows at ``index``, with new weights."""
 
 
 def tally_blocks(

@@ -1,7 +1,8 @@
 """Choose the kind of pass that suits how the rows are stored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
@@ -10,11 +11,14 @@ from jaxlogreg.model.arrays import Array, matmul
 from jaxlogreg.model.cores import n_cores, on_cores
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.sparse import entries, is_sparse, with_values
+from jaxlogreg.passes.accelerator import on_accelerator
 from jaxlogreg.passes.design import Design, Frame
 from jaxlogreg.passes.device import DeviceRows
 from jaxlogreg.passes.eager import EagerRows, convert
 from jaxlogreg.passes.framed import FramedOnRead, FramedRows
 from jaxlogreg.passes.host import LARGE_BYTES, HostRows
+from jaxlogreg.passes.placement import accelerator_for, chosen_accelerator
+from jaxlogreg.passes.sampling import N_TYPICAL_ROWS, balanced_sample, draw_rows
 
 _CONVERTED_CELLS = 1 << 17
 
@@ -47,21 +51,43 @@ class HostSource:
     def most_selected(self) -> int:
         """See `SelectableSource`. A selection and its conversion take a quarter of a large X."""
         n_rows, n_columns = self.shape
+        if chosen_accelerator() is not None:  # Each new selection would compile again there.
+            return 0
         if not self._is_read_in_place:
             return n_columns // 2
         room = max(self.data.X.nbytes // 4, 8 * LARGE_BYTES)
         return min(n_columns // 2, room // (n_rows * (self.data.X.itemsize + 8)))
 
-    def features(self, index: Array) -> Array:
+    @property
+    def largest_sample(self) -> int:
         """See `Source`."""
-        rows = self.data.X[index].astype(np.float64, copy=False)
+        return self.shape[0]
+
+    @property
+    def _accelerator(self) -> jax.Device | None:
+        return None if self.is_copy else accelerator_for(self.data.X)
+
+    def typical_rows(self) -> Array:
+        """See `Source`."""
+        rows = self.data.X[draw_rows(self.data.weight, N_TYPICAL_ROWS)].astype(np.float64)
         return rows.toarray() if sparse.issparse(rows) else rows
+
+    def sample(self, frame: Frame, totals: Array, size: int) -> FramedRows:
+        """See `Source`."""
+        index, weight = balanced_sample(self.data.y, self.data.weight, totals, size)
+        if self._is_read_in_place and self._accelerator is None:
+            return FramedOnRead(HostRows.padded(self.data, index, weight), frame)
+        return self._copied(self.data.take(index)._replace(weight=weight), frame)
 
     def in_frame(self, frame: Frame) -> FramedRows:
         """See `Source`."""
-        if self._is_read_in_place:
+        if self._is_read_in_place and self._accelerator is None:
             return FramedOnRead(HostRows(self.data), frame)
-        return EagerRows(self.data, frame)
+        return self._copied(self.data, frame)
+
+    def _copied(self, data: Data, frame: Frame) -> FramedRows:
+        device = self._accelerator
+        return EagerRows(data, frame) if device is None else on_accelerator(data, frame, device)
 
     def select(self, columns: Array) -> "HostSource":
         """See `SelectableSource`."""
@@ -96,6 +122,7 @@ class DeviceSource:
     """A `Source` of a JAX array or a BCOO matrix without duplicates, cast for a traced program."""
 
     data: Data
+    on_one_device: bool = False
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -116,9 +143,14 @@ class DeviceSource:
         stored = matmul(counts, with_values(X, jnp.ones(X.nse, int)))
         return stored == counts.sum()
 
-    def features(self, index: Array) -> Array:
+    @property
+    def largest_sample(self) -> int:
         """See `Source`."""
-        X = self.data.X
+        return self.shape[0]
+
+    def typical_rows(self) -> Array:
+        """See `Source`."""
+        X, index = self.data.X, draw_rows(self.data.weight, N_TYPICAL_ROWS)
         if not is_sparse(X):
             return X[index]
         rows, columns, values = entries(X)
@@ -128,6 +160,12 @@ class DeviceSource:
         found = jnp.zeros((len(index), X.shape[1]), X.dtype).at[place, columns].add(values)
         return found[jnp.searchsorted(index, index)]
 
+    def sample(self, frame: Frame, totals: Array, size: int) -> FramedRows:
+        """See `Source`."""
+        index, weight = balanced_sample(self.data.y, self.data.weight, totals, size)
+        chosen = self.data.take(index)._replace(weight=weight)
+        return replace(self, data=chosen).in_frame(frame)
+
     def in_frame(self, frame: Frame) -> FramedRows:
         """See `Source`."""
-        return FramedOnRead(DeviceRows(self.data), frame)
+        return FramedOnRead(DeviceRows(self.data, self.on_one_device), frame)

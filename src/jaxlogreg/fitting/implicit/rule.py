@@ -16,6 +16,7 @@ from jaxlogreg.model.data import Data
 from jaxlogreg.model.params import Params
 from jaxlogreg.model.penalty import Penalty
 from jaxlogreg.model.sparse import is_sparse, with_values
+from jaxlogreg.passes.sharding import with_automatic_axes
 
 Inputs = dict[str, Array]
 """Fields of `Data` and `Penalty` by name. A sparse X is its stored values."""
@@ -36,7 +37,9 @@ def fit_tangent(
         for name, change in _by_name(*tangents).items()
         if change is not None and not isinstance(change, SymbolicZero)
     }
-    params, objective = _tangents(fit.params, fit.converged, *primals, changes, form)
+    params, objective = with_automatic_axes(
+        partial(_tangents, form=form), fit.params, fit.converged, *primals, changes
+    )
     return zero_from_primal(fit)._replace(params=params, objective=objective)
 
 

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.arrays import Array, default_platform
 
 State = TypeVar("State")
 
@@ -45,7 +45,7 @@ def when(condition: Array, change: Callable[[State], State], state: State) -> St
     Under ``vmap`` a `branch` always runs both sides; a loop runs only if some member needs it.
     On a CPU no ``vmap`` reaches this code (see `batching`), and a branch is cheaper.
     """
-    if not isinstance(condition, jax.Array) or jax.default_backend() == "cpu":
+    if not isinstance(condition, jax.Array) or default_platform() == "cpu":
         return branch(condition, lambda: change(state), lambda: state)
 
     def apply(carry: tuple[Array, State]) -> tuple[Array, State]:

@@ -161,6 +161,8 @@ class Descent:
         return when(accepted & stale & (state.status == RUNNING), self._measure_again, state)
 
     def _advance(self, state: State, trial: Point, step: Array, move: Array) -> State:
+        if self.problem.report is not None:
+            self.problem.report(trial)
         memory = state.memory.remember(step, trial.gradient - state.point.gradient)
         aimed = self._aim(state._replace(point=trial, memory=memory))
         record = Step(

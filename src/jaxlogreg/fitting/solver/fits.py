@@ -52,7 +52,7 @@ def find_optimum(
     task: Task, penalty: Penalty, limits: Limits, init: Params | Outcome | None
 ) -> tuple[Fit, Outcome]:
     """Minimise the objective, from some parameters or the outcome of another penalty."""
-    goal = choose_goal(task.labels, penalty.alpha, *limits)
+    goal = choose_goal(task.census, penalty.alpha, *limits)
     if working_set.suits(task):
         outcome = working_set.descend_on_working_sets(
             task, penalty, goal, _theta(task, penalty, goal, init)

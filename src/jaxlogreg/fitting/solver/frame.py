@@ -12,8 +12,7 @@ import numpy as np
 from jaxlogreg.model.arrays import Array, namespace
 from jaxlogreg.model.params import Params
 from jaxlogreg.passes.design import Frame
-
-N_TYPICAL_ROWS = 27
+from jaxlogreg.passes.sampling import N_TYPICAL_ROWS
 
 
 def to_theta(frame: Frame, params: Params) -> Array:
@@ -26,6 +25,15 @@ def to_params(frame: Frame, theta: Array) -> Params:
     """Express ``theta`` in the units of X."""
     coef = theta[..., 1:] * like(theta, frame.scale)
     return Params(coef, theta[..., 0] * frame.constant - coef @ frame.centre)
+
+
+def widen(params: Params, columns: Array | None, n_columns: int) -> Params:
+    """Return the parameters of some columns, or of all, as those of all ``n_columns``."""
+    if columns is None:
+        return params
+    coef = np.zeros((*params.intercept.shape, n_columns))
+    coef[..., columns] = params.coef
+    return params._replace(coef=coef)
 
 
 def like(theta: Array, per_column: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from jaxlogreg.fitting.solver.curvature.wide import Diagonal, LowRank
 from jaxlogreg.fitting.solver.plan import Stage
 from jaxlogreg.model.arrays import Array, namespace
-from jaxlogreg.model.data import Data
+from jaxlogreg.passes.census import Census
 
 # In the tail a step adds about 1 to a logit: a larger move than these, until exp underflows.
 _CALM_MOVES = (5e-4, 1e-2)
@@ -45,15 +45,11 @@ class Goal(NamedTuple):
         return Goal(zero, decrement, zero + 1, self.least_weight, zero > 0, zero, steps)
 
 
-def choose_goal(labels: Data, alpha: Array, tol: Array, max_steps: Array) -> Goal:
-    """Return the goal of a fit to rows with these labels, weights and offsets."""
-    xp = namespace(labels.weight)
-    least_weight = xp.min(labels.weight, where=labels.weight > 0, initial=np.inf)
+def choose_goal(census: Census, alpha: Array, tol: Array, max_steps: Array) -> Goal:
+    """Return the goal of a fit to the rows of this census."""
+    xp, least_weight = namespace(census.totals), census.least_weight
     unpenalised = xp.equal(alpha, 0)
-    # A row on the wrong side costs at least log 2, unless offsets or proportions blur the sides.
-    has_sides = unpenalised & (labels.offset is None)
-    if labels.y.dtype.kind == "f":
-        has_sides &= xp.all(labels.y == xp.round(labels.y))
+    has_sides = unpenalised & census.has_sides  # A row on the wrong side costs at least log 2.
     return Goal(
         tol=tol,
         final_decrement=tol**2 * least_weight,

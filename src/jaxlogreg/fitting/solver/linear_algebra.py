@@ -10,7 +10,7 @@ from jax import lax
 from jax.custom_batching import sequential_vmap
 from scipy.linalg import lapack
 
-from jaxlogreg.model.arrays import Array, PyTree
+from jaxlogreg.model.arrays import Array, PyTree, default_platform
 
 
 def _traced(routine: Callable[..., PyTree], *arrays: Array) -> PyTree:
@@ -19,7 +19,7 @@ def _traced(routine: Callable[..., PyTree], *arrays: Array) -> PyTree:
     A batched LAPACK call in jaxlib blocks a thread of the pool until the other threads have done
     its work, so as many such calls at once as there are threads wait for ever.
     """
-    return (sequential_vmap(routine) if jax.default_backend() == "cpu" else routine)(*arrays)
+    return (sequential_vmap(routine) if default_platform() == "cpu" else routine)(*arrays)
 
 
 def with_diagonal(matrix: Array, diagonal: Array) -> Array:

@@ -79,6 +79,7 @@ def choose_plan(
     largest_dense: int,
     stored_per_row: float | None = None,
     has_l1: bool = False,
+    largest_sample: float = np.inf,
 ) -> Plan:
     """Start with the cheapest curvature that is likely to do, and end with the best that fits."""
     n_rows, n_features = shape
@@ -114,6 +115,7 @@ def choose_plan(
         per_row = (5 * pass_time(n_rows) + 3 * measure_time(form, n_rows)) / n_rows
         wanted = max(2 * pass_time(n_rows) / per_row, _GOOD_ROWS_PER_PARAMETER * unknowns)
         size = min(max(wanted, _LEAST_SAMPLE), n_rows * _LARGEST_SAMPLE_SHARE, 2100 * unknowns)
+        size = min(size, largest_sample)
         return int(size) if size >= max(_LEAST_SAMPLE, _LEAST_ROWS_PER_PARAMETER * unknowns) else 0
 
     def step_time(form: type[Curvature]) -> float:

@@ -1,5 +1,6 @@
 """The objective as the solver sees it: a function of ``theta`` that costs one pass."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class Problem:
         lasso: The same shape: its slope; or None if the penalty cannot have an L1 part.
         present: Shaped like one row's logits: whether the class takes part in the fit.
         total_weight: The sum of the weights.
+        report: Told each better point.
     """
 
     rows: FramedRows
@@ -39,6 +41,7 @@ class Problem:
     lasso: Array | None
     present: Array
     total_weight: Array
+    report: Callable[[Point], None] | None = None
 
     def evaluate(self, origin: Array, step: Array | None = None) -> tuple[Point, Array]:
         """Make one pass at ``origin + step``. Also return the move of ``step``."""

@@ -24,13 +24,12 @@ _WARM_UP_RIDGE = 0.02
 
 def null_model(task: Task) -> tuple[Array, Array]:
     """Return the model that predicts the class shares, and its objective apart from offsets."""
-    totals, labels = task.totals, task.labels
+    totals = task.totals
     total, present = totals.sum(), task.present
     xp = namespace(totals)
     log_shares = xp.where(totals > 0, xp.log(totals) - xp.log(total), NEVER)
     intercept = log_shares[1] - log_shares[0] if present.ndim == 0 else log_shares
-    if labels.offset is not None:
-        intercept -= xp.einsum("i,i...", labels.weight, labels.offset) / total
+    intercept -= task.census.offset / total
     coef = xp.zeros((*intercept.shape, len(task.frame.scale)), totals.dtype)
     theta = pack(Params(coef, intercept * task.frame.constant))
     if theta.ndim == 2:

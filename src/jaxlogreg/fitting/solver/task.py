@@ -1,21 +1,24 @@
 """What all fits to the same rows share, whatever their penalties."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeAlias
 
-import jax.numpy as jnp
 import numpy as np
 
-from jaxlogreg.fitting.solver.frame import N_TYPICAL_ROWS, choose_frame, pack
+from jaxlogreg.fitting.solver.frame import choose_frame, pack, to_params
 from jaxlogreg.fitting.solver.plan import Plan, choose_plan
-from jaxlogreg.fitting.solver.problem import Problem
-from jaxlogreg.fitting.solver.sampling import balanced_sample, draw_rows
+from jaxlogreg.fitting.solver.problem import Point, Problem
 from jaxlogreg.model.arrays import Array, is_traced, namespace
-from jaxlogreg.model.data import Data
 from jaxlogreg.model.params import Params, class_shape
 from jaxlogreg.model.penalty import Penalty
+from jaxlogreg.passes.census import Census
 from jaxlogreg.passes.design import Frame
 from jaxlogreg.passes.framed import FramedRows, Source
+
+Watch: TypeAlias = Callable[[Params, Array], None]
+"""Told each better point and its objective, by the host's loop."""
 
 # The most parameters for which the whole Hessian is a last resort. A traced program reserves the
 # memory whether it is needed or not; the host loop takes it only when cheaper curvature has failed.
@@ -38,25 +41,36 @@ class Form:
 
 @dataclass(frozen=True)
 class Task:
-    """Rows with their labels, weights and offsets, each class's weight, and the coordinates."""
+    """Rows, their census, and the coordinates."""
 
     source: Source
-    labels: Data
+    census: Census
     form: Form
-    totals: Array
     frame: Frame
+    watch: Watch | None
 
     @classmethod
-    def prepare(cls, source: Source, labels: Data, form: Form, largest_alpha: Array) -> "Task":
+    def prepare(
+        cls,
+        source: Source,
+        census: Census,
+        form: Form,
+        largest_alpha: Array,
+        watch: Watch | None = None,
+    ) -> "Task":
         """Choose coordinates in which penalties up to ``largest_alpha`` stay in range."""
-        totals = _class_totals(labels.y, labels.weight, form.n_classes)
         frame = choose_frame(
-            source.features(draw_rows(labels.weight, N_TYPICAL_ROWS)),
-            namespace(totals).sqrt(largest_alpha / totals.sum()),
+            source.typical_rows(),
+            namespace(census.totals).sqrt(largest_alpha / census.totals.sum()),
             form.fit_intercept,
             source.can_centre,
         )
-        return cls(source, labels, form, totals, frame)
+        return cls(source, census, form, frame, watch)
+
+    @property
+    def totals(self) -> Array:
+        """The weight of each class."""
+        return self.census.totals
 
     @property
     def present(self) -> Array:
@@ -74,6 +88,7 @@ class Task:
             largest,
             stored_per_row=self.source.stored_per_row,
             has_l1=self.form.has_l1,
+            largest_sample=self.source.largest_sample,
         )
 
     @cached_property
@@ -82,8 +97,11 @@ class Task:
 
     @cached_property
     def _sample(self) -> FramedRows:
-        y, weight, size = self.labels.y, self.labels.weight, self.plan.sample_size
-        return self._rows.take(*balanced_sample(y, weight, self.totals, size))
+        return self.source.sample(self.frame, self.totals, self.plan.sample_size)
+
+    def _report(self, point: Point) -> None:
+        if self.watch is not None:
+            self.watch(to_params(self.frame, point.theta), point.value)
 
     def problem(self, penalty: Penalty, *, sampled: bool = False) -> Problem:
         """Return the objective over all rows, or over a sample that stands for them."""
@@ -94,13 +112,5 @@ class Task:
             pack(Params(penalty.l1 * scale, free)) if self.form.has_l1 else None,
             self.present,
             self.totals.sum(),
+            None if sampled else self._report,
         )
-
-
-def _class_totals(y: Array, weight: Array, n_classes: int) -> Array:
-    xp = namespace(weight)
-    if n_classes == 2:
-        return xp.stack([xp.einsum("i,i", weight, 1 - y), xp.einsum("i,i", weight, y)])
-    if xp is np:
-        return np.bincount(y.astype(int, copy=False), weight, minlength=n_classes)
-    return jnp.bincount(y.astype(int), weight, length=n_classes)

@@ -1,18 +1,14 @@
 """Rows that lie on several devices. XLA's partitioner divides the work; this keeps it able to."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
 
 import jax
 import numpy as np
-from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxlogreg.model.arrays import Array, PyTree, is_traced
 from jaxlogreg.model.data import Data
 from jaxlogreg.passes import processes
-
-Result = TypeVar("Result")
 
 
 def is_global(*trees: PyTree) -> bool:
@@ -38,19 +34,6 @@ def shard_sizes(X: Array) -> tuple[int, ...] | None:
     else:
         count = len(X) // X.sharding.shard_shape(X.shape)[0]
     return (len(X) // count,) * count if count > 1 else None
-
-
-def with_automatic_axes(function: Callable[..., Result], *arguments: Any) -> Result:
-    """Call ``function``, whose results are small, as if no mesh had explicit axes.
-
-    With them, every sum over rows would have to say where its result goes.
-    """
-    arrays = [leaf for leaf in jax.tree.leaves(arguments) if isinstance(leaf, jax.Array)]
-    for mesh in (jax.typeof(array).sharding.mesh for array in arrays):
-        if AxisType.Explicit in mesh.axis_types:
-            with jax.sharding.use_abstract_mesh(mesh):
-                return jax.sharding.auto_axes(function, out_sharding=PartitionSpec())(*arguments)
-    return function(*arguments)
 
 
 def join_shares(share: Data, counts: list[int]) -> tuple[Data, tuple[int, ...]]:

@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from jaxlogreg.fitting.solver.descent import Outcome
-from jaxlogreg.fitting.solver.frame import pack
+from jaxlogreg.fitting.solver.frame import pack, widen
 from jaxlogreg.fitting.solver.goal import Goal
 from jaxlogreg.fitting.solver.kernels import row_slopes
 from jaxlogreg.fitting.solver.problem import Point
@@ -48,7 +48,9 @@ def _select(task: Task, entries: Array) -> Task:
     """Return the task on some entries of ``theta``, of which the first is the intercept."""
     columns, (centre, scale, constant) = entries[1:] - 1, task.frame
     frame = Frame(centre[columns], scale[columns], constant)
-    return replace(task, source=_source(task).select(columns), frame=frame)
+    whole = task.watch
+    watch = whole and (lambda params, value: whole(widen(params, columns, len(centre)), value))
+    return replace(task, source=_source(task).select(columns), frame=frame, watch=watch)
 
 
 def _urges(task: Task, part: Task, theta: Array, l1: Array) -> Array:
@@ -57,7 +59,7 @@ def _urges(task: Task, part: Task, theta: Array, l1: Array) -> Array:
     It is one product with X as it is stored. Rounding, which is large for a column far from 0,
     counts in the column's favour.
     """
-    slopes = row_slopes(task.labels._replace(X=_source(part).design(part.frame)), theta)
+    slopes = row_slopes(_source(task).data._replace(X=_source(part).design(part.frame)), theta)
     centre = task.frame.centre
     gradient = _source(task).sums(slopes) - slopes.sum(axis=0)[..., None] * centre
     doubt = _ROUNDING * abs(slopes).sum(axis=0)[..., None] * abs(centre)

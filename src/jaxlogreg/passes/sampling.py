@@ -6,6 +6,9 @@ import numpy as np
 
 from jaxlogreg.model.arrays import Array, namespace
 
+N_TYPICAL_ROWS = 27
+"""How many rows choose the solver's coordinates."""
+
 
 @lru_cache(maxsize=16)
 def _quantiles(n_draws: int) -> Array:
@@ -21,16 +24,24 @@ def draw_rows(importance: Array, n_draws: int) -> Array:
     return xp.minimum(xp.searchsorted(cumulative, levels), len(importance) - 1)
 
 
-def balanced_sample(y: Array, weight: Array, class_totals: Array, size: int) -> tuple[Array, Array]:
-    """Return row numbers, and weights under which their sums estimate those of all rows.
+def class_boosts(class_totals: Array) -> Array:
+    """Return how much more often than its weight says a row of each class should be drawn.
 
     Half of the draws follow the weights and half are shared equally by the classes, because the
     rows of a rare class carry most of the curvature.
     """
-    xp = namespace(weight)
-    total = class_totals.sum()
-    boost = 1 + total / len(class_totals) / xp.where(class_totals > 0, class_totals, total)
-    label = y if y.dtype.kind == "i" else xp.round(y).astype(int)  # A proportion's nearer class.
+    total, where = class_totals.sum(), namespace(class_totals).where
+    return 1 + total / len(class_totals) / where(class_totals > 0, class_totals, total)
+
+
+def nearest_class(y: Array) -> Array:
+    """Return class numbers as they are, and a proportion's nearer class."""
+    return y if y.dtype.kind == "i" else namespace(y).round(y).astype(int)
+
+
+def balanced_sample(y: Array, weight: Array, class_totals: Array, size: int) -> tuple[Array, Array]:
+    """Return row numbers, and weights under which their sums estimate those of all rows."""
+    boost, label = class_boosts(class_totals), nearest_class(y)
     importance = weight * boost[label]
     index = draw_rows(importance, size)
     return index, importance.sum() / size / boost[label[index]]

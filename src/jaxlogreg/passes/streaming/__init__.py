@@ -1,0 +1,1 @@
+"""Rows that are read again for every pass: `pieces` cuts them, and `source` sums over them."""
