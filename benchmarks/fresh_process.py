@@ -31,19 +31,20 @@ def measure(work: Workload, fit: Callable[[Workload], ours.Result]) -> FirstCall
         return FirstCall(*json.loads(subprocess.check_output(command)))
 
 
-def _memory(field: str) -> int:
+def memory(field: str) -> int:
+    """Return the bytes in a field of this process's status."""
     return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
 
 
 def _child(path: str, name: str) -> FirstCall:
     work, fit = joblib.load(path), getattr(ours, name)
     getattr(jlr, "LogisticRegression" if work.alphas is None else "LogisticRegressionCV")  # Import.
-    before, times = _memory("VmRSS"), []
+    before, times = memory("VmRSS"), []
     for _ in range(4):
         start = time.perf_counter()
         fit(work)
         times.append(time.perf_counter() - start)
-    return FirstCall(times[0], min(times[1:]), _memory("VmHWM") - before)
+    return FirstCall(times[0], min(times[1:]), memory("VmHWM") - before)
 
 
 if __name__ == "__main__":

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 
 import glum
 import jax
-import jax.numpy as jnp
 import joblib
 import numpy as np
-import optax
 import scipy.optimize
 from judge import Coefficients, folds, path_losses, unpack_paths
+from optax_lbfgs import compiled_lbfgs
 from skglm.datafits import Logistic
 from skglm.penalties import L1_plus_L2
 from skglm.solvers import AndersonCD, ProxNewton
@@ -126,7 +125,7 @@ def _glum(solver: str, work: Workload, alphas: np.ndarray, setting: Setting) -> 
     search = len(alphas) > 1
     model = glum.GeneralizedLinearRegressor(
         family="binomial",
-        alpha=alphas if search else alphas[0],
+        alpha=alphas if search else float(alphas[0]),
         alpha_search=search,
         l1_ratio=work.l1_ratio,
         solver=solver,
@@ -149,39 +148,9 @@ def _skglm(kind: type, work: Workload, alphas: np.ndarray, setting: Setting) -> 
     return found[:, :-1], found[:, -1]
 
 
-@cache
-def _compiled_lbfgs(n_classes: int) -> Callable[..., Any]:
-    def fit(X: jax.Array, y: jax.Array, alpha: float, max_iter: int) -> Any:
-        def objective(params: tuple[jax.Array, jax.Array]) -> jax.Array:
-            scores = X @ params[0].T + params[1]
-            if n_classes == 2:
-                losses = optax.sigmoid_binary_cross_entropy(scores, y.astype(X.dtype))
-            else:
-                losses = optax.softmax_cross_entropy_with_integer_labels(scores, y)
-            return (losses.sum() + alpha / 2 * jnp.sum(params[0] ** 2)) / len(y)
-
-        def step(carry: Any) -> Any:
-            params, state = carry
-            value, grad = optax.value_and_grad_from_state(objective)(params, state=state)
-            updates, state = solver.update(
-                grad, state, params, value=value, grad=grad, value_fn=objective
-            )
-            return optax.apply_updates(params, updates), state
-
-        def unfinished(carry: Any) -> jax.Array:
-            return optax.tree.get(carry[1], "count") < max_iter
-
-        classes = () if n_classes == 2 else (n_classes,)
-        start = (jnp.zeros((*classes, X.shape[1]), X.dtype), jnp.zeros(classes, X.dtype))
-        solver = optax.lbfgs()
-        return jax.lax.while_loop(unfinished, step, (start, solver.init(start)))[0]
-
-    return jax.jit(fit)
-
-
 def _optax(work: Workload, setting: Setting) -> Coefficients:
     with jax.enable_x64(work.X.dtype == np.float64):
-        coef, intercept = _compiled_lbfgs(work.n_classes)(
+        coef, intercept = compiled_lbfgs(work.n_classes)(
             work.X, work.y, work.alpha, setting.max_iter
         )
         return np.asarray(coef), np.asarray(intercept)
