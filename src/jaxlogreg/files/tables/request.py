@@ -3,7 +3,17 @@
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
+from jaxlogreg.errors import UserError
+
 Kind: TypeAlias = Literal["number", "date", "category"]
+
+_CHOICES = {
+    "decimal": (".", ","),
+    "date_order": ("dmy", "mdy", "ymd"),
+    "letter_case": ("merge", "keep"),
+    "ragged": ("skip", "pad"),
+    "repeated_headers": ("skip", "rename"),
+}
 
 
 def as_flag(setting: str) -> str:
@@ -26,6 +36,7 @@ class Roles(NamedTuple):
             play no other part.
         drop: Columns to leave out.
         categorical: Columns to read as categories, whatever they look like.
+        numeric: Columns to read as numbers, though they look like codes.
         weights: A column of numbers, none of them negative.
         trials: A column of counts. The label is then a count of successes.
         offset: A column of numbers to add to the log-odds.
@@ -43,6 +54,7 @@ class Roles(NamedTuple):
     offset: str | None = None
     clusters: str | None = None
     identifier: str | None = None
+    numeric: Sequence[str] = ()
 
 
 class Options(NamedTuple):
@@ -72,6 +84,16 @@ class Options(NamedTuple):
     repeated_headers: Literal["skip", "rename"] | None = None
     missing: Sequence[str] = ()
     spell: Callable[[str], str] = as_flag
+
+    def checked(self) -> "Options":
+        """Refuse an answer that is not among the choices."""
+        for name, choices in _CHOICES.items():
+            if (given := getattr(self, name)) not in (None, *choices):
+                offered = " or ".join(map(repr, choices))
+                raise UserError(f"{self.spell(name)} must be {offered}, not {given!r}")
+        if (self.header_line or 0) < 0:
+            raise UserError(f"{self.spell('header_line')} must not be negative")
+        return self
 
 
 class Expected(NamedTuple):

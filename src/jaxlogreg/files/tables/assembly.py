@@ -1,0 +1,197 @@
+"""Name the classes and levels that a scan found, and turn its chunks into rows."""
+
+from collections.abc import Iterable
+
+from jaxlogreg.errors import UserError
+from jaxlogreg.files.tables.catalogue import Catalogue
+from jaxlogreg.files.tables.cells.batch import Vector
+from jaxlogreg.files.tables.cells.census import Example
+from jaxlogreg.files.tables.cells.levels import in_order, match_levels, name_levels, recoding
+from jaxlogreg.files.tables.cells.looks import NUMBER, Look, look_of
+from jaxlogreg.files.tables.cells.numbers import SURE_MISSING_WORDS, read_numbers
+from jaxlogreg.files.tables.classes import name_number, order_classes, require_few_classes
+from jaxlogreg.files.tables.plan import MOST_LEVELS, Column, Plan
+from jaxlogreg.files.tables.scan import Evidence, Scan
+from jaxlogreg.files.tables.spool import Chunk
+from jaxlogreg.files.tables.table import Rows
+from jaxlogreg.files.tables.wording import quote
+from jaxlogreg.inputs.columns import Category, Columns
+
+_MOST_FIGURES_AS_LEVELS = 12
+_MOST_WORDS_AMONG_NUMBERS = 3
+
+
+class Assembly:
+    """What every process makes of the evidence, and the codes of this process's own scan.
+
+    Attributes:
+        classes: The labels in order.
+        notes: What was left out or assumed.
+    """
+
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        columns: list[Column],
+        plan: Plan,
+        scan: Scan,
+        evidence: Evidence,
+        positive: str | None,
+    ) -> None:
+        """Settle the classes and levels, or refuse them."""
+        self._catalogue, self._columns, self._evidence = catalogue, columns, evidence
+        self._options, self._spell = catalogue.options, catalogue.options.spell
+        self.classes, self.notes = list[str](), list[str]()
+        self._recodings: dict[str, Vector] = {}
+        for index, column in enumerate(columns):
+            if column.role == "successes":
+                self.classes = ["failure", "success"]
+            elif column.role == "label":
+                class_of, classes = self._name_classes(index, plan)
+                self.classes = order_classes(column.name, classes, positive, self._options)
+                self._recodings["label"] = recoding(
+                    scan.vocabularies[index].codes, class_of, self.classes
+                )
+            elif column.role == "clusters":
+                group_of = self._name_levels(index)
+                groups = in_order(set(group_of.values()))
+                self._recodings["clusters"] = recoding(
+                    scan.vocabularies[index].codes, group_of, groups
+                )
+
+        numeric = {
+            index: slot for slot, index in enumerate(scan.numeric) if self._has_values(index)
+        }
+        self._slots = None if len(numeric) == len(scan.numeric) else list(numeric.values())
+        self._categories: dict[int, tuple[int, list[str], Vector]] = {}
+        for slot, index in enumerate(scan.coded):
+            texts = scan.vocabularies[index].codes
+            is_new = columns[index].known is None
+            level_of = self._learn_levels(index) if is_new else self._match_levels(index, texts)
+            if level_of is not None:
+                levels = in_order(set(level_of.values()))
+                self._categories[index] = slot, levels, recoding(texts, level_of, levels)
+        if not numeric and not self._categories:
+            raise UserError("; ".join(["no column is left to predict from", *self.notes[:3]]))
+        self._names = [columns[index].name for index in numeric]
+        self._dates = tuple(columns[i].name for i in numeric if plan.readings[i].kind == "date")
+        self._order = tuple(columns[index].name for index in sorted([*numeric, *self._categories]))
+
+    def rows(self, chunk: Chunk) -> Rows:
+        """Return the rows of a chunk."""
+        categories = [
+            Category(self._columns[index].name, levels, table[chunk["codes"][:, slot]])
+            for index, (slot, levels, table) in self._categories.items()
+        ]
+        numbers = chunk["numbers"] if self._slots is None else chunk["numbers"].take(self._slots, 1)
+        sides = chunk | {role: table[chunk[role]] for role, table in self._recodings.items()}
+        return Rows(
+            Columns(self._names, numbers, categories, self._dates, self._order),
+            sides.get("label", sides.get("successes")),
+            *map(sides.get, ("weights", "trials", "offset", "clusters", "identifier")),
+        )
+
+    def _has_values(self, index: int) -> bool:
+        column = self._columns[index]
+        if column.known is not None or self._evidence.censuses[index].count():
+            return True
+        self.notes.append(f"left out column {column.name!r}, which has no values")
+        return False
+
+    def _show(self, index: int, text: str) -> str:
+        place = self._evidence.vocabularies[index].places[text]
+        return self._catalogue.show(Example(place, text))
+
+    def _name_levels(self, index: int) -> dict[str, str]:
+        """Return each text's level. Among codes that are numbers, ``NA`` is missing."""
+        census, texts = self._evidence.censuses[index], self._evidence.vocabularies[index].places
+
+        def refuse(first: str, second: str) -> None:
+            raise UserError(
+                f"column {self._columns[index].name!r} has both {quote(first)} and "
+                f"{quote(second)}, which differ only in letter case: {self._show(index, second)}; "
+                f"spell them alike, or set {self._spell('letter_case')} to merge or keep"
+            )
+
+        is_feature = self._columns[index].role == "feature"
+        are_numbers = is_feature and 0 < census.count(NUMBER) == census.count()
+        kept = [text for text in texts if not (are_numbers and text.lower() in SURE_MISSING_WORDS)]
+        return name_levels(kept, self._options.letter_case, refuse)
+
+    def _name_classes(self, index: int, plan: Plan) -> tuple[dict[str, str], list[str]]:
+        column, vocabulary = self._columns[index], self._evidence.vocabularies[index]
+        texts = list(vocabulary.places)
+        if vocabulary.is_full or vocabulary.is_identifier:
+            require_few_classes(column.name, len(texts), vocabulary.n_filled, self._options)
+        if plan.readings[index].kind == "number":
+            values = read_numbers(texts, plan.decimal or ".")
+            class_of = dict(zip(texts, map(name_number, values), strict=True))
+        else:
+            class_of = self._name_levels(index)
+            for word in texts if column.kind is None else ():
+                if word.lower() in SURE_MISSING_WORDS:
+                    raise UserError(
+                        f"in label column {column.name!r}, {self._show(index, word)}; leave a "
+                        f"missing label blank or name the word in {self._spell('missing')}; if it "
+                        f"is a class, name the column in {self._spell('categorical')}"
+                    )
+        classes = in_order(set(class_of.values()))
+        require_few_classes(column.name, len(classes), vocabulary.n_filled, self._options)
+        return class_of, classes
+
+    def _learn_levels(self, index: int) -> dict[str, str] | None:
+        """Return each text's level, or None if the column is left out."""
+        column, vocabulary = self._columns[index], self._evidence.vocabularies[index]
+        if column.kind is None:
+            self._require_words(index)
+            if vocabulary.is_identifier:
+                self.notes.append(
+                    f"left out column {column.name!r}, which differs in nearly every row "
+                    f"({len(vocabulary.places):,} values in {vocabulary.n_filled:,} rows)"
+                )
+                return None
+        if vocabulary.is_full:
+            raise UserError(
+                f"column {column.name!r} has more than {MOST_LEVELS:,} levels, which is the limit; "
+                f"name it in {self._spell('drop')}"
+            )
+        level_of = self._name_levels(index)
+        if not level_of:
+            self.notes.append(f"left out column {column.name!r}, which has no values")
+            return None
+        if word := next((text for text in level_of if text.lower() in SURE_MISSING_WORDS), None):
+            self.notes.append(
+                f"kept {word!r} as a level of column {column.name!r}; if it means a missing value, "
+                f"name it in {self._spell('missing')}"
+            )
+        return level_of
+
+    def _require_words(self, index: int) -> None:
+        """Refuse measurements that would pass for levels: with units, or among a few words."""
+        census, name = self._evidence.censuses[index], self._columns[index].name
+        vocabulary = self._evidence.vocabularies[index]
+        n_levels = len(vocabulary.places)
+        remedy = f"name the column in {self._spell('categorical')} or {self._spell('drop')}"
+        are_many = n_levels > _MOST_FIGURES_AS_LEVELS or 2 < n_levels == vocabulary.n_filled
+        if are_many and census.mostly(Look.AMOUNT) and (amount := census.first(Look.AMOUNT)):
+            raise UserError(
+                f"column {name!r} holds dates, times or amounts in a form that is not read: "
+                f"{self._catalogue.show(amount)}; write them as plain numbers, or {remedy}"
+            )
+        if are_many and census.count(NUMBER) and (stray := census.first(Look.FILLED, NUMBER)):
+            n_numbers = sum(bool(look_of(text) & NUMBER.value) for text in vocabulary.places)
+            if (
+                n_numbers > _MOST_FIGURES_AS_LEVELS
+                and n_levels - n_numbers <= _MOST_WORDS_AMONG_NUMBERS
+            ):
+                raise UserError(
+                    f"column {name!r} holds numbers, but {self._catalogue.show(stray)}; name the "
+                    f"word in {self._spell('missing')}, or {remedy}"
+                )
+
+    def _match_levels(self, index: int, texts: Iterable[str]) -> dict[str, str]:
+        """Return each text's level in a model's spelling."""
+        known = self._columns[index].known or []
+        if known and all(look_of(level) & NUMBER.value for level in known):
+            texts = [text for text in texts if text.lower() not in SURE_MISSING_WORDS]
+        return match_levels(texts, known, exactly=self._options.letter_case == "keep")

@@ -1,0 +1,1 @@
+"""What cells of text mean: numbers, dates or levels, and the evidence for each."""

@@ -1,0 +1,41 @@
+"""The classes of a label column."""
+
+from collections.abc import Sequence
+
+from jaxlogreg.errors import UserError, suggest
+from jaxlogreg.files.tables.cells.levels import match_levels
+from jaxlogreg.files.tables.plan import MOST_CLASSES
+from jaxlogreg.files.tables.request import Options
+from jaxlogreg.files.tables.wording import listed
+from jaxlogreg.inputs.columns import is_identifier
+
+
+def name_number(value: float) -> str:
+    """Spell a class that is a number."""
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def require_few_classes(label: str, n_classes: int, n_rows: int, options: Options) -> None:
+    """Refuse a column of measurements or of names."""
+    if n_classes > MOST_CLASSES or is_identifier(n_classes, n_rows):
+        raise UserError(
+            f"label column {label!r} has {n_classes:,} or more different values, so it does not "
+            f"hold classes (the limit is {MOST_CLASSES:,}); check {options.spell('label')}"
+        )
+
+
+def order_classes(
+    label: str, classes: Sequence[str], positive: str | None, options: Options
+) -> list[str]:
+    """Require two classes, and put the positive one last."""
+    if len(classes) < 2:
+        raise UserError(f"label column {label!r} needs two classes, but has only {listed(classes)}")
+    if positive is None:
+        return list(classes)
+    setting = options.spell("positive")
+    if len(classes) > 2:
+        raise UserError(f"{setting} needs two classes, but {label!r} has {len(classes):,}")
+    last = match_levels([positive.strip()], classes, exactly=False).get(positive.strip())
+    if last is None or last not in classes:
+        raise UserError(f"{setting}: there is no class {positive!r}; {suggest(positive, classes)}")
+    return sorted(classes, key=lambda each: each == last)

@@ -1,0 +1,80 @@
+"""Read named columns: guess their meaning from the first rows, and test the guess on all rows.
+
+A file is parsed once, unless a later row overturns the guess.
+"""
+
+from contextlib import ExitStack
+
+from jaxlogreg.errors import UserError
+from jaxlogreg.files.tables.assembly import Assembly
+from jaxlogreg.files.tables.catalogue import Catalogue
+from jaxlogreg.files.tables.plan import Column, Plan, Reading
+from jaxlogreg.files.tables.scan import Scan
+from jaxlogreg.files.tables.sources.base import Form
+from jaxlogreg.files.tables.spool import Spool, SpooledTable
+from jaxlogreg.files.tables.table import Table
+from jaxlogreg.files.tables.team import Team
+from jaxlogreg.files.tables.verdict import Verdict
+
+
+def read_columns(
+    catalogue: Catalogue,
+    columns: list[Column],
+    team: Team,
+    spool: Spool,
+    resources: ExitStack,
+    *,
+    positive: str | None = None,
+    hints: dict[str, str] | None = None,
+) -> Table:
+    """Fill the spool, and hand ``resources`` to the table. ``hints`` are earlier conventions."""
+    hints = hints or {}
+    verdict = _guess(catalogue, columns, team, hints)
+    plan = verdict.plan(verdict.decimal)
+    while True:
+        spool.clear()
+        scan, shares = Scan(catalogue, columns, plan), team.shares(len(catalogue.paths))
+        evidence = scan.merge(team.pool(lambda: scan.run(shares, spool)))  # noqa: B023
+        verdict = Verdict(catalogue, columns, evidence.censuses, hints, plan.decimal)
+        decimal = verdict.likely_decimal()
+        if verdict.readings == plan.readings and (decimal or ".") == (plan.decimal or "."):
+            break
+        plan = _revise(plan, verdict.readings, decimal)
+
+    notes = list(verdict.check(decimal))
+    if evidence.fault:
+        raise UserError(f"{evidence.fault[0]} in {catalogue.where(evidence.fault[1])}")
+    label = columns[0].name if columns[0].role in ("label", "successes") else None
+    if label is not None and not evidence.n_rows:
+        if evidence.n_left_out:
+            raise UserError(f"no rows are left: {evidence.notes[-1]}")
+        raise UserError("there are no rows below the header")
+    assembly = Assembly(catalogue, columns, plan, scan, evidence, positive)
+    table = SpooledTable(spool, scan.empty_chunk(), assembly.rows, resources)
+    table.label, table.classes, table.conventions = label, assembly.classes, verdict.conventions
+    table.notes = [*evidence.notes, *notes, *assembly.notes]
+    return table
+
+
+def _guess(
+    catalogue: Catalogue, columns: list[Column], team: Team, hints: dict[str, str]
+) -> Verdict:
+    """Judge by the top of the first file. Every process reads it, and so guesses alike."""
+    decimal = catalogue.options.decimal
+    readings = [
+        Reading("category" if c.role != "feature" and c.kind != "number" else "number")
+        for c in columns
+    ]
+    forms = [Form.TEXT if reading.kind == "category" else Form.STORED for reading in readings]
+    scan = Scan(catalogue, columns, Plan(readings, forms, decimal))
+    team.together(lambda: scan.run({0: None}, None))
+    return Verdict(catalogue, columns, scan.censuses, hints, decimal)
+
+
+def _revise(plan: Plan, readings: list[Reading], decimal: str | None) -> Plan:
+    """Read as text what was misjudged. Its census is then whole, so it is not misjudged again."""
+    forms = [
+        form if old == new else Form.TEXT
+        for form, old, new in zip(plan.forms, plan.readings, readings, strict=True)
+    ]
+    return Plan(readings, forms, plan.decimal or decimal)

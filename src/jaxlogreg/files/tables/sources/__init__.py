@@ -1,0 +1,1 @@
+"""Files with named columns, read as batches of numbers and text."""

@@ -1,0 +1,147 @@
+"""Find the delimiter of a text table, and the line that names its columns."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from typing import Any, NamedTuple, TextIO
+
+from jaxlogreg.errors import UserError
+from jaxlogreg.files.tables.names import fold, require_few_columns
+from jaxlogreg.files.tables.request import Options
+from jaxlogreg.files.tables.sources.pieces import LONGEST_LINE, read_line
+
+_DELIMITERS = ",;\t|"
+_TOP_LINES = 100
+_TOP_CHARACTERS = 1 << 18
+_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
+
+
+class Header(NamedTuple):
+    """The top of a text table.
+
+    Attributes:
+        names: The cells of the header, without outer spaces.
+        delimiter: The character between cells.
+        line: The line on which the header ends, or 0 if there is none.
+        notes: What is left out.
+    """
+
+    names: list[str]
+    delimiter: str
+    line: int
+    notes: list[str]
+
+
+class _Line(NamedTuple):
+    cells: list[str]
+    start: int
+    end: int
+    n_filled: int
+    n_numbers: int
+    n_sought: int
+
+
+def csv_reader(lines: Iterable[str], delimiter: str, *, strict: bool) -> Any:
+    """Return a reader that takes a cell as long as a line may be, and spaces before a quote."""
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def find_header(text: TextIO, sought: Collection[str], options: Options) -> Header:
+    """Read the top of a file. ``sought`` are names that the header should have."""
+    top = _read_top(text, options.header_line or 0)
+    folded = {fold(name) for name in sought}
+    readings = {each: _split(top, each, folded) for each in _delimiters(options)}
+    delimiter = max(readings, key=lambda each: _fitness(readings[each]))
+    lines = readings[delimiter]
+    if not lines:
+        raise UserError("the file is empty")
+    if options.header_line == 0:
+        names = [f"column{number + 1}" for number in range(len(lines[0].cells))]
+        header = _Line(names, 0, 0, len(names), 0, 0)
+    else:
+        header = _choose(lines, options)
+    require_few_columns(len(header.cells))
+
+    below = [line.cells for line in lines if line.start > header.end]
+    notes = [
+        f"left out column {position + 1}, which has no name"
+        for position, name in enumerate(header.cells)
+        if not name and any(any(cells[position : position + 1]) for cells in below)
+    ]
+    if lines[0].start < header.start and options.header_line is None:
+        notes.insert(0, f"took line {header.start} for the header, and left out what is above it")
+    return Header(header.cells, delimiter, header.end, notes)
+
+
+def _delimiters(options: Options) -> str:
+    given = {"tab": "\t", "\\t": "\t", "space": " "}.get(options.delimiter or "", options.delimiter)
+    if given is not None and (len(given) != 1 or given in '"\r\n' or not given.isascii()):
+        raise UserError(f"{options.spell('delimiter')} must be one character, tab or space")
+    return given or _DELIMITERS
+
+
+def _read_top(text: TextIO, header_line: int) -> list[str]:
+    top, size = list[str](), 0
+    while len(top) < header_line + (_TOP_LINES if size < _TOP_CHARACTERS else 8):
+        if not (line := read_line(text, len(top) + 1)):
+            break
+        top.append(line)
+        size += len(line)
+    return top
+
+
+def _split(top: list[str], delimiter: str, sought: set[str]) -> list[_Line]:
+    """Return the lines that are not blank, as one delimiter cuts them."""
+    reader, lines, end = csv_reader(top, delimiter, strict=False), list[_Line](), 0
+    with suppress(csv.Error):
+        for row in reader:
+            cells, start, end = [cell.strip() for cell in row], end + 1, reader.line_num
+            if filled := list(filter(None, cells)):
+                words = [cell for cell in filled if not _NUMBER.fullmatch(cell)]
+                named = sought.intersection(map(fold, words if len(lines) > 8 else filled))
+                lines.append(
+                    _Line(cells, start, end, len(filled), len(filled) - len(words), len(named))
+                )
+    return lines
+
+
+def _fitness(lines: list[_Line]) -> tuple[int, int, int]:
+    """Prefer the delimiter that shows the names sought, then one that cuts lines alike."""
+    widths = Counter(len(line.cells) for line in lines if len(line.cells) > 1)
+    width, count = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
+    return max((line.n_sought for line in lines), default=0), count, width
+
+
+def _choose(lines: list[_Line], options: Options) -> _Line:
+    setting = options.spell("header_line")
+    if options.header_line is not None:
+        for line in lines:
+            if line.start == options.header_line:
+                return line
+        raise UserError(f"{setting}: line {options.header_line} has no names")
+
+    widest = max(line.n_filled for line in lines)
+    candidates = list[_Line]()
+    for line in lines:
+        # A header may leave one column unnamed. Below a full line of words, numbers are data.
+        if line.n_numbers and any(
+            not each.n_numbers and each.n_filled >= max(widest - 1, 2) for each in candidates
+        ):
+            break
+        candidates.append(line)
+
+    def rank(line: _Line) -> tuple[bool, int, bool, bool]:
+        is_wide = line.n_filled >= min(2, widest)
+        is_worded = 2 * line.n_numbers < line.n_filled
+        return is_wide, line.n_sought, is_worded, line.n_filled >= widest - 1
+
+    header = max(candidates, key=rank)
+    if not header.n_sought and 2 * header.n_numbers >= header.n_filled:
+        raise UserError(
+            f"line {header.start} holds numbers where the names of the columns should be; add a "
+            f"header, or set {setting} to 0 to call them column1, column2 and so on"
+        )
+    return header
