@@ -191,6 +191,7 @@ def test_a_combination_is_one_line_and_one_summary_and_repeats_byte_for_byte(cap
 def test_a_terminal_gets_a_progress_bar(monkeypatch, capsys):
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
     monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     run(NAIVE_BAYES)
     assert "fitting" in capsys.readouterr().err
 

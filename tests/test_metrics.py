@@ -8,8 +8,8 @@ from sklearn import metrics
 
 from jaxlogreg import Status
 from jaxlogreg.experiments.config import Config
-from jaxlogreg.experiments.metrics import score
-from jaxlogreg.experiments.outcomes import METRICS, Result, best, summarise
+from jaxlogreg.experiments.metrics import METRICS, score
+from jaxlogreg.experiments.outcomes import Result, best, summarise
 from jaxlogreg.experiments.settings import DataSettings, Settings
 
 

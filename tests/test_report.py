@@ -18,7 +18,8 @@ from support.browser import chromium_tab
 
 from jaxlogreg import Status
 from jaxlogreg.experiments.config import load_config
-from jaxlogreg.experiments.outcomes import METRICS, Findings, GapCurve, Result, summarise
+from jaxlogreg.experiments.metrics import METRICS
+from jaxlogreg.experiments.outcomes import Findings, GapCurve, Result, summarise
 from jaxlogreg.experiments.report import render_report
 from jaxlogreg.experiments.runner import Runner
 

@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from jaxlogreg.experiments.splits import Split, stratified_sample, stratified_split
-from jaxlogreg.files.generated import GENERATED, generate_table
+from jaxlogreg.files.generated import GENERATED, GeneratedTable
+from jaxlogreg.files.tables import Roles
 from jaxlogreg.fitting.folds import stratified_folds
 from jaxlogreg.model.data import Data
 
@@ -50,10 +51,11 @@ def test_every_training_size_has_the_same_test_rows():
 
 @pytest.mark.parametrize("name", GENERATED)
 def test_generated_data_follows_its_seed_and_says_what_it_is(name):
-    first, again, other = (generate_table(name, seed, 1000) for seed in (0, 0, 1))
+    tables = [GeneratedTable(name, seed, 1000, Roles()) for seed in (0, 0, 1)]
+    first, again, other = (table.read() for table in tables)
     assert_array_equal(first.columns.numbers, again.columns.numbers)
     assert not np.array_equal(first.columns.numbers, other.columns.numbers)
     assert first.columns.numbers.shape == (1000, len(first.columns.names))
     assert first.y.sum() == 1000 * GENERATED[name].positive_share
-    assert first.classes == sorted(first.classes)
-    assert "generated" in first.notes[0]
+    assert tables[0].classes == sorted(tables[0].classes)
+    assert "generated" in tables[0].notes[0]

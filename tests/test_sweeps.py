@@ -16,8 +16,9 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from jaxlogreg.errors import UserError
 from jaxlogreg.experiments import batches, details, runner
 from jaxlogreg.experiments.config import load_config
-from jaxlogreg.experiments.dataset import Datasets, Recipe
-from jaxlogreg.experiments.outcomes import METRICS, best
+from jaxlogreg.experiments.data.datasets import Datasets, Recipe
+from jaxlogreg.experiments.metrics import METRICS
+from jaxlogreg.experiments.outcomes import best
 from jaxlogreg.experiments.runner import Runner
 
 MOONS = '[data]\nsource = "generated_moons"\nrows = 200\n'
@@ -32,10 +33,8 @@ def _in_empty_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def calls(monkeypatch):
     """Every batch that is fitted."""
-    seen, fit_batch = [], runner.fit_batch
-    monkeypatch.setattr(
-        runner, "fit_batch", lambda *given: seen.append(given[0]) or fit_batch(*given)
-    )
+    seen, fit = [], Runner._fit
+    monkeypatch.setattr(Runner, "_fit", lambda *given: seen.append(given[1]) or fit(*given))
     return seen
 
 
@@ -182,7 +181,7 @@ def test_ignored_settings_and_thresholds_cost_no_fit(calls):
         MOONS + '[sweep]\n"model.kind" = ["logistic", "naive_bayes"]\n"train.steps" = [1, 2]\n'
         '"features.interactions" = [true, false]\n"model.threshold" = [0.5, 0.1]\n'
     )
-    results, summaries = Runner(config).run()
+    results, summaries, *_ = Runner(config).run()
     assert (len(results), [len(batch.jobs) for batch in calls]) == (16, [1, 1])
     assert results[0].train["recall"] < results[1].train["recall"]
     assert results[0].test == results[2].test == results[4].test != results[8].test
@@ -209,7 +208,7 @@ def test_changing_the_test_rows_changes_no_model(kind):
     text = MESSY + f'[features]\ndegree = 2\n[model]\nkind = "{kind}"\n'
     [before] = results_of(text, details=True)
     recipe = Recipe.of(before.settings)
-    _, test = recipe.split.rows(Datasets().table(recipe.source).y)
+    _, test = recipe.split.rows(Datasets().share(recipe.source).y)
     for number, row in enumerate(test):
         rows[row][:3] = ["" if number % 2 else "1e4", "-77", ["A new level", "b", ""][number % 3]]
     save(rows)
@@ -233,7 +232,7 @@ def test_a_run_and_its_detail_match_a_scikit_learn_pipeline(kind, reference):
         details=True,
     )
     recipe, detail, plane = Recipe.of(result.settings), result.detail, result.detail.plane
-    table = Datasets().table(recipe.source)
+    table = Datasets().share(recipe.source).rows
     X, y, (train, test) = table.columns.numbers, table.y, recipe.split.rows(table.y)
     expand = PolynomialFeatures(3, include_bias=False)
     pipeline = make_pipeline(StandardScaler(), expand, StandardScaler(), reference)
@@ -255,7 +254,7 @@ def test_few_runs_keep_a_detail_and_the_best_is_among_them(monkeypatch):
         '[sweep]\n"train.learning_rate" = [1e-6, 1e-5, 1e-2, 1e-4, 1e3]\n'
     )
     assert not any(result.detail for result in Runner(config).run().results)
-    results, summaries = Runner(config).run(details=True)
+    results, summaries, *_ = Runner(config).run(details=True)
     assert best(summaries).combination == 2
     slow, good, diverged = (result.detail for result in results if result.detail)
     assert good is results[2].detail

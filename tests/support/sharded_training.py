@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import sys
 from functools import partial
 
 import jax
@@ -62,4 +63,4 @@ if __name__ == "__main__":
         *compare(2, SETTINGS["minibatches"], [(*auto, True), (*explicit, True), (*auto, False)]),
         *compare(3, SETTINGS["adam"], [(*explicit, True), (*grid, True)]),
     ]
-    print("\n".join(map(json.dumps, found)))
+    sys.stdout.writelines(f"{json.dumps(each)}\n" for each in found)

@@ -1,14 +1,17 @@
 """Divide jobs into batches, each of which is one vmapped call.
 
-The plan follows from shapes alone, never from a clock, so the same config gives the same bytes.
+The plan follows from shapes and the device, never from a clock, so a config repeats its bytes.
 """
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from jaxlogreg.experiments.dataset import Recipe, Shape
+import jax
+
+from jaxlogreg.experiments.data.datasets import Recipe, Shape
 from jaxlogreg.experiments.jobs import Job, Method
+from jaxlogreg.model.arrays import default_platform
 
 MOST_BATCH_BYTES = 256 << 20
 
@@ -16,10 +19,12 @@ MOST_BATCH_BYTES = 256 << 20
 _MOST_BATCH_SECONDS = 2.0
 _SOLVE_COMPILE_SECONDS = 3.0  # Under vmap. A plain call compiles in a tenth of that.
 _OTHER_COMPILE_SECONDS = 0.5
-_MOST_BATCHED_SOLVE_SECONDS = (
-    0.03  # A batch saves each a few milliseconds, which then hardly shows.
-)
+_MOST_BATCHED_SOLVE_SECONDS = 0.03  # Beside more, the milliseconds that a batch saves hardly show.
 _LARGEST_HESSIAN = 2048
+_GPU_SPEED = 20  # Against two cores, in float64: too high for a laptop's, and low for a server's.
+_GPU_MEMORY_SHARE = 8
+_MOST_GPU_BATCH_BYTES = 2 << 30  # The host pads the rows, so it needs as much.
+_LEAST_SEGMENT_PASSES = 20  # Each segment of a training run ends with one.
 
 _INDIFFERENT_TO_ZERO_COLUMNS = frozenset(
     {"solve", "naive_bayes", "gd", "sgd", "adagrad", "adam", "adamw", "lbfgs", "nadam", "rmsprop"}
@@ -44,7 +49,36 @@ class Batch(NamedTuple):
     shares_rows: bool
 
 
-def plan_batches(jobs: Iterable[Job], shapes: Mapping[Recipe, Shape]) -> list[Batch]:
+class Budget(NamedTuple):
+    """What a device can give one batch, and its speed against that of two cores."""
+
+    n_bytes: int
+    speed: float
+
+    @classmethod
+    def of_default_device(cls) -> "Budget":
+        """Return the budget of the device that JAX computes on."""
+        device = jax.local_devices(backend=default_platform())[0]
+        if device.platform == "cpu":
+            return cls(MOST_BATCH_BYTES, 1)
+        limit = (device.memory_stats() or {}).get("bytes_limit", 0)
+        n_bytes = min(limit // _GPU_MEMORY_SHARE, _MOST_GPU_BATCH_BYTES)
+        return cls(n_bytes or MOST_BATCH_BYTES, _GPU_SPEED)
+
+    def is_long(self, method: Method, shape: Shape) -> bool:
+        """Tell whether one job outlasts a batch."""
+        return _seconds(method, shape) > _MOST_BATCH_SECONDS * self.speed
+
+    def segment_steps(self, method: Method, shape: Shape) -> int:
+        """Return how many steps of `train` to take between two chances of a checkpoint."""
+        one_pass = _seconds(method._replace(steps=1, batch_size=None), shape)
+        length = max(_MOST_BATCH_SECONDS * self.speed, _LEAST_SEGMENT_PASSES * one_pass)
+        return math.ceil(method.steps / math.ceil(_seconds(method, shape) / length))
+
+
+def plan_batches(
+    jobs: Iterable[Job], shapes: Mapping[Recipe, Shape], budget: Budget
+) -> list[Batch]:
     """Return batches that hold each job once. Those of `solve` come first."""
     families: dict[object, dict[Recipe, list[Job]]] = {}
     for job in sorted(jobs, key=lambda job: not job.method.is_solve):
@@ -53,6 +87,7 @@ def plan_batches(jobs: Iterable[Job], shapes: Mapping[Recipe, Shape]) -> list[Ba
             job.method,
             recipe.source._replace(seed=0, rows=None),
             recipe.standardize,
+            shape.is_plain,
             # Padded rows would be shuffled into the minibatches.
             shape.n_train if job.method.batch_size else None,
             None if job.method.name in _INDIFFERENT_TO_ZERO_COLUMNS else shape.n_features,
@@ -61,13 +96,13 @@ def plan_batches(jobs: Iterable[Job], shapes: Mapping[Recipe, Shape]) -> list[Ba
     return [
         batch
         for family in families.values()
-        for shape, groups in _buckets(list(family.values()), shapes)
-        for batch in _cut(groups, shape, shapes)
+        for shape, groups in _buckets(list(family.values()), shapes, budget)
+        for batch in _cut(groups, shape, shapes, budget)
     ]
 
 
 def _buckets(
-    groups: list[list[Job]], shapes: Mapping[Recipe, Shape]
+    groups: list[list[Job]], shapes: Mapping[Recipe, Shape], budget: Budget
 ) -> Iterator[tuple[Shape, list[list[Job]]]]:
     """Pad smaller shapes up to a larger one, while that wastes less time than a compilation."""
     method = groups[0][0].method
@@ -80,22 +115,24 @@ def _buckets(
         members: list[list[Job]] = []
         padded, n_jobs, needed = smallest_first[0], 0, 0.0
         for shape in smallest_first:
-            wider, more = Shape(*map(max, padded, shape)), sum(map(len, waiting[shape]))
+            wider, more = Shape._make(map(max, padded, shape)), sum(map(len, waiting[shape]))
             more_needed = more * _seconds(method, shape)
             waste = (n_jobs + more) * _seconds(method, wider) - needed - more_needed
-            if not members or waste <= max(allowance, (needed + more_needed) / 10):
+            if not members or waste <= max(allowance * budget.speed, (needed + more_needed) / 10):
                 members += waiting.pop(shape)
                 padded, n_jobs, needed = wider, n_jobs + more, needed + more_needed
         yield padded, members
 
 
-def _cut(groups: list[list[Job]], shape: Shape, shapes: Mapping[Recipe, Shape]) -> Iterator[Batch]:
+def _cut(
+    groups: list[list[Job]], shape: Shape, shapes: Mapping[Recipe, Shape], budget: Budget
+) -> Iterator[Batch]:
     """Cut jobs, grouped by recipe, into batches of one size, which share a compilation."""
     method = groups[0][0].method
-    capacity = _capacity(method, shape, shares_rows=False)
+    capacity = _capacity(method, shape, budget, shares_rows=False)
     shares_rows = len(groups) == 1 or min(map(len, groups)) >= capacity
     if shares_rows:
-        capacity = _capacity(method, shape, shares_rows=True)
+        capacity = _capacity(method, shape, budget, shares_rows=True)
     else:
         groups = [[job for group in groups for job in group]]
     longest = max(map(len, groups))
@@ -106,12 +143,12 @@ def _cut(groups: list[list[Job]], shape: Shape, shapes: Mapping[Recipe, Shape]) 
             yield Batch(group[start : start + size], padded, size, shares_rows)
 
 
-def _capacity(method: Method, shape: Shape, *, shares_rows: bool) -> int:
+def _capacity(method: Method, shape: Shape, budget: Budget, *, shares_rows: bool) -> int:
     """Return the most jobs in a batch."""
-    seconds = _seconds(method, shape)
-    if method.is_solve and seconds > _MOST_BATCHED_SOLVE_SECONDS:
+    seconds = _seconds(method, shape) / budget.speed
+    if not shape.is_plain or (method.is_solve and seconds > _MOST_BATCHED_SOLVE_SECONDS):
         return 1
-    by_memory = MOST_BATCH_BYTES // _bytes(method, shape, shares_rows)
+    by_memory = budget.n_bytes // _bytes(method, shape, shares_rows)
     return max(1, min(by_memory, int(_MOST_BATCH_SECONDS / seconds)))
 
 

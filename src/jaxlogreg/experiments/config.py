@@ -1,5 +1,6 @@
 """Read a TOML config, with overrides, into the settings of each of its combinations."""
 
+import glob
 import itertools
 import math
 import re
@@ -20,7 +21,8 @@ from jaxlogreg.files.text import find_encoding, open_text
 MOST_RUNS = 100_000
 ENVIRONMENT = "environment"
 """The table in which a resolved config records its versions. Reading ignores it."""
-_TEXT_KEYS = ("data.source", "data.label", "data.positive", "data.encoding")
+_PLACES = ("data.source", "device")
+_TEXT_KEYS = ("data.source", "data.label", "data.positive", "data.encoding", "data.delimiter")
 
 
 class Config(NamedTuple):
@@ -32,6 +34,17 @@ class Config(NamedTuple):
     name: str
     runs: list[Settings]
     sweep: dict[str, list[Any]]
+
+    def fixed(self) -> dict[str, Any]:
+        """Return the value of each key that is not swept."""
+        return {key: value for key, value in self.runs[0].flat().items() if key not in self.sweep}
+
+    def identity(self) -> dict[str, str]:
+        """Describe by key what decides the results, apart from the rows and where they are."""
+        values = self.fixed() | self.sweep | {"sweep": list(self.sweep)}
+        if "data.source" in self.sweep:
+            values["sweep"] = (values["sweep"], len(self.sweep["data.source"]))
+        return {key: repr(each) for key, each in values.items() if key not in _PLACES}
 
 
 def load_config(name_or_path: str, overrides: Sequence[str] = ()) -> Config:
@@ -77,6 +90,11 @@ def _locate_sources(value: Any, folder: Path) -> Any:
         return [_locate_sources(each, folder) for each in value]
     if not isinstance(value, str) or value in _named_sources():
         return value
+    path = folder / Path(value).expanduser()
+    if path.is_dir():
+        return str(path.resolve())
+    if re.search(r"[*?[]", value) and not path.is_file():
+        return str(Path(glob.escape(str(folder.resolve())), Path(value).expanduser()))
     return str(locate(value, folder, _named_sources(), "data set").resolve())
 
 
@@ -96,6 +114,8 @@ def _read_sweep(table: Any) -> dict[str, list[Any]]:
     if not isinstance(table, dict):
         raise UserError("sweep must be a table, written [sweep]")
     sweep = _with_known_keys(flatten(table))
+    if "device" in sweep:
+        raise UserError("sweep: all the runs of a config use one device")
     for key, values in sweep.items():
         if not isinstance(values, list) or not values:
             raise UserError(f"sweep: {key} must be a list of one or more values, not {values!r}")
@@ -107,7 +127,8 @@ def _read_override(text: str) -> tuple[str, Any]:
     if not equals:
         raise UserError(f"--set needs KEY=VALUE, as in model.alpha=0.1, not {text!r}")
     _with_known_keys({key: written})
-    if key in _TEXT_KEYS and written[:1] not in "\"'":
+    is_list = key == "data.source" and written.startswith(('["', "['"))
+    if key in _TEXT_KEYS and written[:1] not in "\"'" and not is_list:
         return key, written
     try:
         return key, tomllib.loads(f"value = {written}")["value"]
@@ -129,8 +150,10 @@ def _validate(flat: dict[str, Any], path: Path) -> Settings:
             message = f"{error['msg'].replace('Input', key, 1)}, not {error['input']!r}"
         raise UserError(f"{path}: {message}") from None
     data = settings.data
-    if data.rows is not None and data.source not in GENERATED:
+    if len(data.paths) > 1 and any(each in GENERATED for each in data.paths):
+        raise UserError(f"{path}: data.source: a generated set cannot be one of several")
+    if data.rows is not None and not data.is_generated:
         raise UserError(f"{path}: data.rows is for generated data; did you mean data.train_size?")
-    if data.label is None and data.source not in _named_sources():
+    if data.label is None and not all(each in _named_sources() for each in data.paths):
         raise UserError(f"{path}: data.label is required, to name the column to predict")
     return settings

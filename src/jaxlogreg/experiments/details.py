@@ -1,26 +1,32 @@
-"""What a report draws of one run."""
+"""What a report draws of one run, and the model that is saved."""
 
 from typing import Literal
 
-import jax
 import numpy as np
 
-from jaxlogreg.experiments.dataset import Datasets, Recipe, Shape, design_matrix, feature_names
-from jaxlogreg.experiments.fits import Fitted, predict_logits
+from jaxlogreg.experiments.data.datasets import Dataset, Shape
+from jaxlogreg.experiments.data.parts import Part
+from jaxlogreg.experiments.fits import Fitted
 from jaxlogreg.experiments.jobs import Job
+from jaxlogreg.experiments.ledger import Kept
 from jaxlogreg.experiments.metrics import class_log_odds, probabilities
 from jaxlogreg.experiments.outcomes import Detail, GapCurve, Plane
+from jaxlogreg.experiments.scoring import sample_logits
+from jaxlogreg.experiments.settings import Settings
 from jaxlogreg.experiments.splits import stratified_sample
-from jaxlogreg.files.table import Table
 from jaxlogreg.fitting.status import Status
+from jaxlogreg.inputs.columns import Columns
+from jaxlogreg.inputs.predictor import Predictor
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.naive_bayes import NaiveBayes
 from jaxlogreg.model.params import Params
+from jaxlogreg.model.prediction import logits
 
 MOST_DETAILS = 24
 _MOST_DETAIL_BYTES = 256 << 20
 _MOST_CURVE_POINTS = 500
 _MOST_PLANE_POINTS = 2000
+_PLANE_CANDIDATES = 200_000
 _GRID_SIDE = 120
 _GRID_MARGIN = 0.08
 
@@ -33,46 +39,67 @@ def choose_spread(candidates: list[int], largest: Shape) -> list[int]:
     return [candidates[round(place)] for place in np.linspace(0, len(candidates) - 1, count)]
 
 
-def describe_fit(
-    datasets: Datasets, job: Job, fitted: Fitted, logits: Array, optimum: float | None
-) -> Detail:
-    """Describe one job's fit.
+def keepsake(job: Job, fitted: Fitted, width: int, optimum: float | None) -> Kept:
+    """Return what a report and a model file need of a fit to ``width`` features.
 
-    ``logits`` are those of the test rows or, without any, the training rows. ``optimum`` is the
-    least objective that an iterative method could reach, if that is known.
+    ``optimum`` is the least objective that an iterative method could reach, if that is known.
     """
-    dataset = datasets.prepare(job.recipe)
-    scored: Literal["test", "train"] = "test" if len(dataset.test.y) else "train"
-    labels = getattr(dataset, scored).y
+    return Kept(_without_padding(fitted.model, width), _gap_curve(job, fitted, optimum))
+
+
+def as_predictor(dataset: Dataset, model: Params | NaiveBayes, settings: Settings) -> Predictor:
+    """Return a model with all that it needs to predict from the source's own columns."""
+    features, share = dataset.features, dataset.share
+    record = {"method": settings.method}
+    if settings.model.kind == "logistic":
+        record |= settings.model.model_dump(include={"alpha", "l1_ratio"})
+    return Predictor(
+        features.encoder,
+        share.classes,
+        features.rescaling.to_own_units(model) if features.rescaling else model,
+        features.standardize,
+        features.degree,
+        features.interactions,
+        settings.model.threshold if len(share.classes) == 2 else None,
+        share.label,
+        hints=share.conventions,
+        settings=record,
+    )
+
+
+def describe_fit(dataset: Dataset, kept: Kept) -> Detail:
+    """Describe a model on its test rows or, without any, its training rows."""
+    model = kept.model
+    scored: Literal["test", "train"] = "test" if dataset.test.n_rows else "train"
+    scores, labels = sample_logits(model, getattr(dataset, scored))
     detail = Detail(
-        features=feature_names(dataset, job.recipe),
-        classes=dataset.classes,
+        features=dataset.features.names(),
+        classes=dataset.share.classes,
         scored=scored,
         labels=labels,
         probabilities=None,
         log_odds=None,
         coef=None,
-        standardized=job.recipe.standardize,
-        gap_curve=_gap_curve(job, fitted, optimum),
+        standardized=dataset.features.standardize,
+        gap_curve=kept.gap_curve,
         notes=dataset.notes,
         plane=None,
     )
-    model = _without_padding(fitted.model, dataset.train.X.shape[1])
-    log_odds = class_log_odds(logits[None, : len(labels)])[0].T
+    log_odds = class_log_odds(scores[None])[0].T
     if np.isnan(log_odds).any() or not all(np.isfinite(leaf).all() for leaf in model):
         return detail
     return detail._replace(
         probabilities=probabilities(log_odds),
         log_odds=log_odds,
         coef=model.coef if isinstance(model, Params) else None,
-        plane=_plane(datasets.table(job.recipe.source), job.recipe, model),
+        plane=_plane(dataset, model),
     )
 
 
 def _without_padding(model: Params | NaiveBayes, width: int) -> Params | NaiveBayes:
     if isinstance(model, Params):
-        return model._replace(coef=model.coef[..., :width].copy())
-    return model._replace(mean=model.mean[:, :width], variance=model.variance[..., :width])
+        return Params(model.coef[..., :width].copy(), np.array(model.intercept))
+    return NaiveBayes(model.prior.copy(), *(leaf[..., :width].copy() for leaf in model[1:]))
 
 
 def _gap_curve(job: Job, fitted: Fitted, optimum: float | None) -> GapCurve | None:
@@ -93,25 +120,23 @@ def _gap_curve(job: Job, fitted: Fitted, optimum: float | None) -> GapCurve | No
     return GapCurve(steps[finite], gaps, exact=job.method.batch_size is None)
 
 
-def _plane(table: Table, recipe: Recipe, model: Params | NaiveBayes) -> Plane | None:
-    if len(table.columns.names) != 2 or table.columns.categories:
+def _plane(dataset: Dataset, model: Params | NaiveBayes) -> Plane | None:
+    encoder = dataset.features.encoder
+    if len(encoder.columns) != 2 or encoder.factors or dataset.share.is_sparse:
         return None
-    train, _ = recipe.split.rows(table.y)
-    columns = table.columns.take(train)
-    complete = np.flatnonzero(~np.isnan(columns.numbers).any(axis=1))
+    unencoded = Part(dataset.train.selection, lambda columns: encoder.match(columns).numbers)
+    points, y = unencoded.sample(np.asarray, (2,), _PLANE_CANDIDATES)
+    complete = np.flatnonzero(~np.isnan(points).any(axis=1))
     if not len(complete):
         return None
-    y, n_shown = table.y[train], min(len(complete), _MOST_PLANE_POINTS)
-    shown = complete[stratified_sample(y[complete], n_shown, seed=0)]
-    horizontal, vertical = map(_axis, columns.numbers[shown].T)
+    shown = complete[stratified_sample(y[complete], min(len(complete), _MOST_PLANE_POINTS), seed=0)]
+    horizontal, vertical = map(_axis, points[shown].T)
     grid = np.stack(np.meshgrid(horizontal, vertical), axis=-1).reshape(-1, 2)
-    # The grid passes through the same steps as test rows do.
-    with_grid = columns._replace(numbers=np.concatenate([columns.numbers, grid]))
-    X = design_matrix(with_grid, len(train), recipe)[0][len(train) :]
-    log_odds = class_log_odds(predict_logits(jax.tree.map(lambda leaf: leaf[None], model), X))
+    X = dataset.features.matrix(Columns(encoder.numeric, grid, [], encoder.dates))
+    log_odds = class_log_odds(logits(model, X)[None])
     return Plane(
-        (columns.names[0], columns.names[1]),
-        columns.numbers[shown],
+        (encoder.columns[0], encoder.columns[1]),
+        points[shown],
         y[shown],
         horizontal,
         vertical,

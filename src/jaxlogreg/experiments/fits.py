@@ -6,19 +6,17 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-from jaxlogreg.errors import UserError
 from jaxlogreg.experiments.batches import Batch
-from jaxlogreg.experiments.dataset import Dataset
+from jaxlogreg.experiments.data.datasets import Dataset
 from jaxlogreg.experiments.jobs import Method, Numbers
 from jaxlogreg.experiments.settings import optax_optimizers
 from jaxlogreg.fitting.naive_bayes import fit_naive_bayes
 from jaxlogreg.fitting.solve import solve
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.fitting.train import train
-from jaxlogreg.model.arrays import Array, float64_scope, to_numpy
+from jaxlogreg.model.arrays import Array, float64_scope, namespace, to_numpy
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.naive_bayes import NaiveBayes
 from jaxlogreg.model.params import Params, init_params
@@ -44,6 +42,13 @@ class Fitted(NamedTuple):
     steps: Array = 0
     history: Array = None
 
+    @classmethod
+    def of_naive_bayes(cls, model: NaiveBayes) -> "Fitted":
+        """Return a closed form, which counts as converged if it is usable."""
+        xp = namespace(model.prior)
+        status = xp.where(xp.sum(model.prior > 0) < 2, Status.ONE_CLASS, Status.CONVERGED)
+        return cls(model, xp.where(xp.isfinite(model.variance).all(), status, Status.INVALID_INPUT))
+
 
 class FittedBatch(NamedTuple):
     """A batch's fits, their logits on its padded rows, and the seconds that fitting took."""
@@ -59,28 +64,21 @@ def fit_batch(batch: Batch, datasets: Sequence[Dataset]) -> FittedBatch:
     jobs, shape = batch.jobs, batch.shape
     fit = partial(_fit, jobs[0].method, shape.n_classes)
     axis = None if batch.shares_rows else 0
+    numbers = [job.numbers for job in jobs + jobs[-1:] * (batch.size - len(jobs))]
+    columns: list[Any] = [np.array(column) for column in zip(*numbers, strict=True)]
     with float64_scope():
-        if batch.size == 1:
-            rows, test = jax.device_put(datasets[0].train), datasets[0].test
-        else:
-            rows = _pad([each.train for each in datasets], shape.n_train, batch)
-            test = _pad([each.test for each in datasets], shape.n_test, batch)
+        rows = _pad([each.train.data for each in datasets], shape.n_train, batch)
+        test = _pad([each.test.data for each in datasets], shape.n_test, batch)
         start = time.perf_counter()
-        if batch.size == 1:
-            fitted = jax.tree.map(lambda leaf: np.asarray(leaf)[None], fit(rows, jobs[0].numbers))
-        else:
-            numbers = [job.numbers for job in jobs + jobs[-1:] * (batch.size - len(jobs))]
-            columns: list[Any] = [np.array(column) for column in zip(*numbers, strict=True)]
-            fitted = to_numpy(jax.vmap(fit, in_axes=(axis, 0))(rows, Numbers(*columns)))
+        fitted = to_numpy(jax.vmap(fit, in_axes=(axis, 0))(rows, Numbers(*columns)))
         seconds = time.perf_counter() - start
-        train_logits, test_logits = (predict_logits(fitted.model, part.X) for part in (rows, test))
+        train_logits, test_logits = (_logits(fitted.model, part.X) for part in (rows, test))
     return FittedBatch(fitted, train_logits, test_logits, seconds)
 
 
-def predict_logits(models: Params | NaiveBayes, X: Array) -> Array:
+def _logits(models: Params | NaiveBayes, X: Array) -> Array:
     """Return the logits of a batch of models, on one matrix or on a matrix each."""
-    with float64_scope():
-        return np.asarray(jax.vmap(logits, in_axes=(0, 0 if X.ndim == 3 else None))(models, X))
+    return np.asarray(jax.vmap(logits, in_axes=(0, 0 if X.ndim == 3 else None))(models, X))
 
 
 def _pad(parts: list[Data], n_rows: int, batch: Batch) -> Data:
@@ -101,39 +99,27 @@ def _fit(method: Method, n_classes: int, rows: Data, numbers: Numbers) -> Fitted
         fit = solve(rows.X, rows.y, n_classes, numbers.alpha, l1_ratio, rows.weight)
         return Fitted(fit.params, fit.status, fit.objective, fit.gap, fit.steps)
     if not method.is_iterative:
-        return _fit_naive_bayes(method, n_classes, rows)
+        choices: Any = {"shared_variance": method.shared_variance, "sample_weight": rows.weight}
+        return Fitted.of_naive_bayes(fit_naive_bayes(rows.X, rows.y, n_classes, **choices))
     run = train(
         init_params(rows.X.shape[1], n_classes),
         rows.X,
         rows.y,
         steps=method.steps,
-        optimizer=optax_optimizers().get(method.name),
-        learning_rate=numbers.learning_rate if method.has_rate else None,
-        alpha=numbers.alpha,
-        l1_ratio=numbers.l1_ratio,
         sample_weight=rows.weight,
-        batch_size=method.batch_size,
-        seed=numbers.seed,
-        tol=numbers.tol if method.has_tol else None,
+        **train_arguments(method, numbers),
     )
     return Fitted(run.params, run.status, run.objective, np.nan, run.steps, run.history.loss)
 
 
-def _fit_naive_bayes(method: Method, n_classes: int, rows: Data) -> Fitted:
-    try:
-        model = fit_naive_bayes(
-            rows.X,
-            rows.y,
-            n_classes,
-            shared_variance=method.shared_variance,
-            sample_weight=rows.weight,
-        )
-    except ValueError as error:
-        raise UserError(f"naive Bayes: {error}, or set features.standardize") from None
-    return Fitted(model, _naive_bayes_status(model))
-
-
-@jax.jit
-def _naive_bayes_status(model: NaiveBayes) -> Array:
-    status = jnp.where(jnp.sum(model.prior > 0) < 2, Status.ONE_CLASS, Status.CONVERGED)
-    return jnp.where(jnp.isfinite(model.variance).all(), status, Status.INVALID_INPUT)
+def train_arguments(method: Method, numbers: Numbers) -> dict[str, Any]:
+    """Return the settings of `train`, apart from its steps."""
+    return {
+        "optimizer": optax_optimizers().get(method.name),
+        "learning_rate": numbers.learning_rate if method.has_rate else None,
+        "alpha": numbers.alpha,
+        "l1_ratio": numbers.l1_ratio,
+        "batch_size": method.batch_size,
+        "seed": numbers.seed,
+        "tol": numbers.tol if method.has_tol else None,
+    }

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from jaxlogreg.experiments.dataset import Dataset
+from jaxlogreg.experiments.data.datasets import Dataset
+from jaxlogreg.experiments.data.features import densified
 from jaxlogreg.experiments.settings import Settings
 from jaxlogreg.model.closed_form import closed_form_grad
 from jaxlogreg.model.gradient_check import GradientReport, check_gradients
@@ -11,6 +12,7 @@ from jaxlogreg.model.params import Params, class_shape
 
 # Finite differences cost some thirty passes an entry, and an error shows on few rows as on many.
 _MOST_ROWS = 1000
+_MOST_CELLS = 1 << 24
 
 
 def check_objective(dataset: Dataset, settings: Settings) -> GradientReport:
@@ -19,9 +21,9 @@ def check_objective(dataset: Dataset, settings: Settings) -> GradientReport:
     At zero the penalty's gradient would vanish, and hide its own errors.
     """
     rng = np.random.default_rng(settings.seed)
-    rows = rng.permutation(len(dataset.train.y))[:_MOST_ROWS]
-    X, y = dataset.train.X[rows], dataset.train.y[rows]
-    classes = class_shape(len(dataset.classes))
+    width = dataset.shape.n_features
+    X, y = dataset.train.sample(densified, (width,), min(_MOST_ROWS, _MOST_CELLS // width + 2))
+    classes = class_shape(dataset.shape.n_classes)
     spread = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1) * np.sqrt(X.shape[1])
     coef = rng.standard_normal((*classes, X.shape[1])) / spread
     params = Params(coef, rng.standard_normal(classes) - coef @ X.mean(axis=0))

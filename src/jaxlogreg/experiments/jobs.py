@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from jaxlogreg.experiments.dataset import Recipe
+from jaxlogreg.experiments.data.datasets import Recipe
 from jaxlogreg.experiments.settings import Settings
 
 _ADAPTIVE_RATE = 0.1  # Suits standardised columns, for optimizers that normalise the gradient.

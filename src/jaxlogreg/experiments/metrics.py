@@ -2,12 +2,24 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from jaxlogreg.experiments.outcomes import METRICS, Scores
 from jaxlogreg.fitting.folds import LARGEST_LOSS
 from jaxlogreg.model.arrays import Array
+
+METRICS = ("log_loss", "accuracy", "roc_auc", "average_precision", "brier", "precision", "recall")
+"""The metrics that are single numbers."""
+
+Scores: TypeAlias = dict[str, Any]
+"""Each of `METRICS` as a float, and ``"confusion"`` as lists of counts with a row for each true
+class. A value is None where it is undefined; ``precision`` and ``recall`` need two classes."""
+
+Sums = tuple[dict[str, Array], list[dict[str, Array]]]
+"""Totals that sets of rows can add: those of the probabilities, and counts at each threshold."""
+
+_UNDEFINED: Scores = dict.fromkeys((*METRICS, "confusion"))
 
 
 def class_log_odds(logits: Array) -> Array:
@@ -48,17 +60,41 @@ def score(
         thresholds: The least probabilities at which a row is the later of two classes.
         confusion: Whether to count the confusion matrix.
     """
-    undefined: Scores = dict.fromkeys((*METRICS, "confusion"))
     if y.shape[1] == 0:
-        return [[undefined] * len(thresholds)] * len(y)
+        return [[_UNDEFINED] * len(thresholds)] * len(y)
     with np.errstate(all="ignore"):  # What is undefined becomes NaN, and then None.
-        of_probabilities = _score_probabilities(logits, y)
-        by_threshold = [
-            _by_model(of_probabilities | _score_decisions(logits, y, threshold, confusion))
-            for threshold in thresholds
-        ]
+        sums, log_odds, is_member = measure(logits, y, thresholds, confusion=confusion)
+        return finish_scores(sums, y.shape[1], *_score_ranking(log_odds, is_member))
+
+
+def measure(
+    logits: Array, y: Array, thresholds: Sequence[float], *, confusion: bool
+) -> tuple[Sums, Array, Array]:
+    """Return the rows' `Sums`, the log-odds of the scored classes, and which rows are in each."""
+    log_odds = class_log_odds(logits)
+    losses = np.logaddexp(0, -np.take_along_axis(log_odds, y[:, None], axis=1)[:, 0])
+    first = int(logits.ndim == 2)  # Of two classes, only the positive one is scored.
+    is_member = y[:, None] == np.arange(first, log_odds.shape[1])[:, None]
+    log_odds = log_odds[:, first:]
+    totals = {
+        "log_loss": np.minimum(losses, LARGEST_LOSS).sum(axis=1),
+        "brier": np.square(probabilities(log_odds) - is_member).sum(axis=(1, 2)),
+    }
+    counts = [_count_decisions(logits, y, each, confusion) for each in thresholds]
+    return (totals, counts), log_odds, is_member
+
+
+def finish_scores(
+    sums: Sums, n_rows: int, roc_auc: Array, average_precision: Array
+) -> list[list[Scores]]:
+    """Turn the `Sums` of all rows, and each class's scores of ranking, into those of `score`."""
+    common = {name: total / n_rows for name, total in sums[0].items()} | {
+        "roc_auc": _mean_where_defined(roc_auc),
+        "average_precision": _mean_where_defined(average_precision),
+    }
+    by_threshold = [_by_model(common | _score_decisions(counts, n_rows)) for counts in sums[1]]
     return [
-        [undefined if each["log_loss"] is None else undefined | each for each in scores]
+        [_UNDEFINED if each["log_loss"] is None else _UNDEFINED | each for each in scores]
         for scores in zip(*by_threshold, strict=True)
     ]
 
@@ -71,21 +107,6 @@ def _by_model(metrics: dict[str, Array]) -> list[Scores]:
         for name, values in metrics.items()
     ]
     return [dict(zip(metrics, row, strict=True)) for row in zip(*columns, strict=True)]
-
-
-def _score_probabilities(logits: Array, y: Array) -> dict[str, Array]:
-    log_odds = class_log_odds(logits)
-    losses = np.logaddexp(0, -np.take_along_axis(log_odds, y[:, None], axis=1)[:, 0])
-    first = 1 if logits.ndim == 2 else 0  # Of two classes, only the positive one is scored.
-    is_member = y[:, None] == np.arange(first, log_odds.shape[1])[:, None]
-    log_odds = log_odds[:, first:]
-    roc_auc, average_precision = _score_ranking(log_odds, is_member)
-    return {
-        "log_loss": np.minimum(losses, LARGEST_LOSS).mean(axis=1),
-        "roc_auc": _mean_where_defined(roc_auc),
-        "average_precision": _mean_where_defined(average_precision),
-        "brier": np.square(probabilities(log_odds) - is_member).sum(axis=1).mean(axis=1),
-    }
 
 
 def _mean_where_defined(by_class: Array) -> Array:
@@ -115,18 +136,27 @@ def _score_ranking(log_odds: Array, is_member: Array) -> tuple[Array, Array]:
     )
 
 
-def _score_decisions(
+def _count_decisions(
     logits: Array, y: Array, threshold: float, confusion: bool
 ) -> dict[str, Array]:
     if logits.ndim == 2:
         n_classes, chosen = 2, logits >= np.log(np.divide(threshold, 1 - threshold))
-        caught = np.sum(chosen & (y == 1), axis=1)
-        metrics = {"precision": caught / chosen.sum(axis=1), "recall": caught / y.sum(axis=1)}
+        marks = {"caught": chosen & (y == 1), "flagged": chosen, "positive": y}
     else:
-        n_classes, chosen, metrics = logits.shape[2], logits.argmax(axis=2), {}
-    metrics["accuracy"] = np.mean(chosen == y, axis=1)
+        n_classes, chosen, marks = logits.shape[2], logits.argmax(axis=2), {}
+    counts = {name: each.sum(axis=1) for name, each in (marks | {"right": chosen == y}).items()}
     if confusion:
         cells = (np.arange(len(y))[:, None] * n_classes + y) * n_classes + chosen
-        counts = np.bincount(cells.ravel(), minlength=len(y) * n_classes**2)
-        metrics["confusion"] = counts.reshape(len(y), n_classes, n_classes)
+        matrices = np.bincount(cells.ravel(), minlength=len(y) * n_classes**2)
+        counts["confusion"] = matrices.reshape(len(y), n_classes, n_classes)
+    return counts
+
+
+def _score_decisions(counts: dict[str, Array], n_rows: int) -> dict[str, Array]:
+    metrics = {"accuracy": counts["right"] / n_rows}
+    if "caught" in counts:
+        metrics["precision"] = counts["caught"] / counts["flagged"]
+        metrics["recall"] = counts["caught"] / counts["positive"]
+    if "confusion" in counts:
+        metrics["confusion"] = counts["confusion"].astype(int)
     return metrics

@@ -8,28 +8,23 @@ then repeats, then folds.
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from scipy.special import stdtrit
 
 from jaxlogreg.experiments.config import Config
+from jaxlogreg.experiments.metrics import METRICS, Scores
 from jaxlogreg.experiments.settings import Settings
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.inputs.advice import ADVICE
+from jaxlogreg.inputs.predictor import Predictor
 from jaxlogreg.model.arrays import Array
-
-METRICS = ("log_loss", "accuracy", "roc_auc", "average_precision", "brier", "precision", "recall")
-"""The metrics that are single numbers."""
 
 INTERVAL = (
     "95% Student's t interval for the mean over splits. The splits share rows, so it shows the "
     "luck of splitting this data set, and understates the doubt about new data."
 )
 """What an `Estimate`'s interval is, for the user to read."""
-
-Scores: TypeAlias = dict[str, Any]
-"""Each of `METRICS` as a float, and ``"confusion"`` as lists of counts with a row for each true
-class. A value is None where it is undefined; ``precision`` and ``recall`` need two classes."""
 
 
 def advice(settings: Settings, status: Status) -> str | None:
@@ -82,7 +77,7 @@ class Detail(NamedTuple):
         features: The names of the model's columns, after encoding and expansion.
         classes: The labels, by class number; of two, the second is positive.
         scored: Which rows ``labels`` describes: the test rows, unless there are none.
-        labels: Shape ``(rows,)``: their class numbers.
+        labels: Shape ``(rows,)``: their class numbers. Of very many rows it is a sample.
         probabilities: Shape ``(rows, classes)``, for two classes as well. None if the model is
             not finite; ``log_odds``, ``coef`` and ``plane`` are then None too.
         log_odds: Shape ``(rows, classes)``: each class against the rest, perhaps infinite. Rank
@@ -188,10 +183,16 @@ class Summary(NamedTuple):
 
 
 class Findings(NamedTuple):
-    """Every run of a config, and a summary of each combination."""
+    """Every run of a config, a summary of each combination, and the model of one run.
+
+    ``featured`` is the place in ``results`` of the first split of the `best` combination. ``model``
+    is its model, unless that fit failed.
+    """
 
     results: list[Result]
     summaries: list[Summary]
+    featured: int = 0
+    model: Predictor | None = None
 
 
 def summarise(config: Config, results: Sequence[Result]) -> list[Summary]:

@@ -1,78 +1,73 @@
-"""The folder of results."""
+"""The files of results."""
 
-import itertools
 import json
 import math
+import os
 import platform
 from collections.abc import Iterable
+from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import jax
 import tomli_w
 
-from jaxlogreg.errors import UserError
 from jaxlogreg.experiments.config import ENVIRONMENT, Config
 from jaxlogreg.experiments.outcomes import INTERVAL, Estimate, Findings, Result, Summary
-from jaxlogreg.experiments.report_files import LISTING, remove_report
+from jaxlogreg.experiments.report_files import remove_report
 from jaxlogreg.experiments.settings import nest
-from jaxlogreg.files.atomic import write_atomically
+from jaxlogreg.files.atomic import open_atomically
+from jaxlogreg.files.model_file import write_model
 
 FORMAT = 1
-_FILES = ("config.resolved.toml", "timings.json", "metrics.json")
+METRICS, RESOLVED, TIMINGS, MODEL = (
+    "metrics.json",
+    "config.resolved.toml",
+    "timings.json",
+    "model.json",
+)
 _json = json.JSONEncoder(allow_nan=False, check_circular=False).encode
 
 
-def require_free(folder: Path, *, overwrite: bool) -> None:
-    """Refuse a folder that holds an earlier run, or that cannot be made."""
-    existing = next(path for path in (folder, *folder.parents) if path.exists())
-    if not existing.is_dir():
-        raise UserError(f"cannot write into {folder}, because {existing} is a file")
-    if not overwrite and any((folder / name).exists() for name in (*_FILES, LISTING)):
-        raise UserError(f"{folder} holds an earlier run; choose another --out, or add --overwrite")
+def write_results(
+    folder: Path, config: Config, findings: Findings, context: dict[str, Any]
+) -> None:
+    """Replace an earlier run's files only once all the new ones are on the disk.
 
-
-def new_folder(name: str) -> Path:
-    """Make ``runs/<name>``, or the first of ``runs/<name>-2`` and so on that is unused."""
-    Path("runs").mkdir(exist_ok=True)
-    for number in itertools.count(1):
-        folder = Path("runs", name if number == 1 else f"{name}-{number}")
-        try:
-            folder.mkdir()
-        except FileExistsError:
-            continue
-        break
-    return folder
-
-
-def write_results(folder: Path, config: Config, findings: Findings) -> None:
-    """Write each file atomically, and remove the report of the run that they replace.
-
-    ``metrics.json`` comes last, so it marks a finished run.
+    ``metrics.json`` moves in last, so it marks a finished run. ``context`` goes into the resolved
+    config, and names the device.
     """
-    contents = (
-        tomli_w.dumps(_resolved(config)),
+    contents = {
+        METRICS: _metrics(config, findings, context["device"]),
+        RESOLVED: tomli_w.dumps(_resolved(config, context)),
         # Times stand apart, so that the same seed gives the same metrics.json, byte for byte.
-        _json({"seconds": [result.seconds for result in findings.results]}) + "\n",
-        _metrics(config, findings),
-    )
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, content in zip(_FILES, contents, strict=True):
-        write_atomically(folder / name, content.encode())
-    remove_report(folder)
+        TIMINGS: _json({"seconds": [result.seconds for result in findings.results]}) + "\n",
+    }
+    with ExitStack() as waiting:
+        for name, content in contents.items():
+            stream = waiting.enter_context(open_atomically(folder / name))
+            stream.write(content.encode())
+            stream.flush()
+            os.fsync(stream.fileno())
+        if findings.model is None:
+            (folder / MODEL).unlink(missing_ok=True)
+        else:
+            write_model(findings.model, folder / MODEL)
+        remove_report(folder)
 
 
-def _metrics(config: Config, findings: Findings) -> str:
+def _metrics(config: Config, findings: Findings, device: str) -> str:
     """Give each run and each summary one line: indenting them takes longer than small fits do."""
 
     def lines(records: Iterable[dict[str, Any]]) -> str:
         return "[\n    " + ",\n    ".join(map(_json, records)) + "\n  ]"
 
-    results, summaries = findings
+    results, summaries, featured, model = findings
     settings = [each.flat() for each in config.runs]
     fields = {
         "format": _json(FORMAT),
+        "device": _json(device),
+        "saved_run": _json(None if model is None else featured),
         "runs": lines(_record(result, settings[result.combination]) for result in results),
         "interval": _json(INTERVAL),
         "summaries": lines(map(_summary_record, summaries)),
@@ -122,16 +117,10 @@ def _summary_record(summary: Summary) -> dict[str, Any]:
     }
 
 
-def _resolved(config: Config) -> dict[str, Any]:
+def _resolved(config: Config, context: dict[str, Any]) -> dict[str, Any]:
     """Return a config that repeats the experiment, with every default written out."""
-    fixed = {
-        key: value
-        for key, value in config.runs[0].flat().items()
-        if value is not None and key not in config.sweep
-    }
-    device = jax.devices()[0]
-    environment = {
-        "device": f"{device.platform} ({device.device_kind})",
+    fixed = {key: value for key, value in config.fixed().items() if value is not None}
+    environment = context | {
         "python": platform.python_version(),
         **{
             name: version(name)

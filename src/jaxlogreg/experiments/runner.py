@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import time
 from collections.abc import Callable, Iterator
 from operator import itemgetter
 from typing import NamedTuple
@@ -9,22 +10,30 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
+from jaxlogreg import __version__
 from jaxlogreg.errors import UserError
-from jaxlogreg.experiments.batches import Batch, plan_batches
+from jaxlogreg.experiments.alone import LoneFit
+from jaxlogreg.experiments.batches import Batch, Budget, plan_batches
 from jaxlogreg.experiments.config import Config
-from jaxlogreg.experiments.dataset import Datasets, Recipe, Shape, Source
-from jaxlogreg.experiments.details import choose_spread, describe_fit
-from jaxlogreg.experiments.fits import fit_batch
+from jaxlogreg.experiments.data.datasets import Dataset, Datasets, Recipe, Shape
+from jaxlogreg.experiments.data.digests import text_digest
+from jaxlogreg.experiments.data.sources import Source
+from jaxlogreg.experiments.details import as_predictor, choose_spread, describe_fit, keepsake
+from jaxlogreg.experiments.fits import Fitted, fit_batch
 from jaxlogreg.experiments.gradients import check_objective
 from jaxlogreg.experiments.jobs import Job
-from jaxlogreg.experiments.metrics import score
-from jaxlogreg.experiments.outcomes import Detail, Findings, Result, Scores, best, summarise
+from jaxlogreg.experiments.journal import Journal
+from jaxlogreg.experiments.ledger import Ending, Kept, Ledger
+from jaxlogreg.experiments.metrics import Scores
+from jaxlogreg.experiments.outcomes import Findings, Result, best, summarise
+from jaxlogreg.experiments.scoring import score_padded, score_part
 from jaxlogreg.fitting.status import Status
-from jaxlogreg.model.arrays import Array
-from jaxlogreg.model.data import Data
 from jaxlogreg.model.gradient_check import GradientReport
+from jaxlogreg.passes import processes
 
 MOST_CONFUSION_CELLS = 20_000_000
+MOST_KEPT_MODELS = 256
+_MOST_KEPT_PARAMETERS = 8 << 20
 
 Progress = Callable[[int, int], None]
 """Told how many fits are done, and how many there are."""
@@ -46,37 +55,43 @@ class _Run(NamedTuple):
     job: Job
 
 
-class _Ending(NamedTuple):
-    """How a job ended: the fields of a `Result`, with scores for each threshold."""
+class _Scored(NamedTuple):
+    """The fits of a batch, with each one's scores at every threshold."""
 
-    status: Status
-    objective: float
-    gap: float | None
-    steps: int
-    train: list[Scores]
-    test: list[Scores]
+    fitted: Fitted
+    train: list[list[Scores]]
+    test: list[list[Scores]]
     seconds: float
 
 
 class Runner:
-    """Runs a config, fitting each different model once."""
+    """Runs a config, fitting each different model once. In a job, all processes make each call.
 
-    def __init__(self, config: Config) -> None:
+    Attributes:
+        keeps_confusion: Whether the runs and classes are few enough for confusion matrices.
+        is_streamed: Whether some source is read anew in each pass.
+    """
+
+    def __init__(self, config: Config, datasets: Datasets | None = None) -> None:
         """Read the data and size every run, so that a mistake in any stops before the first fit."""
-        self._config = config
-        self._datasets = Datasets()
+        if len(set(processes.gather(text_digest(config.identity())))) > 1:
+            raise UserError(
+                f"the processes have different settings in their copies of {config.name}"
+            )
+        self._config, self._datasets = config, datasets or Datasets()
+        self._budget, self.is_streamed = Budget.of_default_device(), False
         self._shapes: dict[Recipe, Shape] = {}
+        self._digests: dict[Source, str] = {}
         self._runs = list(self._list_runs())
         self._thresholds = sorted({settings.model.threshold for settings in config.runs})
         n_classes = max(shape.n_classes for shape in self._shapes.values())
         if n_classes > 2 and self._thresholds != [0.5]:
             raise UserError(f"model.threshold applies to two classes, but there are {n_classes}")
         self.keeps_confusion = len(self._runs) * n_classes**2 <= MOST_CONFUSION_CELLS
-        self._endings: dict[Job, _Ending] = {}
-        self._details: dict[Job, Detail] = {}
 
     def _list_runs(self) -> Iterator[_Run]:
         for combination, settings in enumerate(self._config.runs):
+            self._inspect(Source.of(settings), settings.method)
             splits = itertools.product(range(settings.repeats), range(settings.data.folds or 1))
             for repeat, fold in splits:
                 recipe = Recipe.of(settings, repeat, fold)
@@ -84,6 +99,26 @@ class Runner:
                     self._shapes[recipe] = self._datasets.shape(recipe)
                 job = Job.of(settings, repeat, recipe, self._shapes[recipe].n_train)
                 yield _Run(combination, repeat, fold, job)
+
+    def _inspect(self, source: Source, method: str) -> None:
+        """Take a source's checksum, and refuse a method that cannot have its rows."""
+        if source.is_generated:
+            self._digests[source] = source.name
+            return
+        if source not in self._digests:
+            self._digests[source] = self._datasets.share(source).digest()
+        if self._datasets.is_streamed(source):
+            self.is_streamed = True
+            if method not in ("solve", "naive_bayes"):
+                raise UserError(
+                    f"{source.name} is streamed, but train.method {method} needs its rows in "
+                    "memory; use train.method solve, more processes, or a larger --memory"
+                )
+
+    def identity(self) -> dict[str, str]:
+        """Describe the work, so that no other resumes from its checkpoint."""
+        data = text_digest(list(self._digests.values()))
+        return self._config.identity() | {"version": __version__, "data": data}
 
     def overviews(self) -> Iterator[Overview]:
         """Describe each source. The notes are those of the first split that uses most rows."""
@@ -94,7 +129,7 @@ class Runner:
             shapes = [self._shapes[recipe] for recipe in its_recipes]
             fullest = np.argmax([shape.n_train + shape.n_test for shape in shapes])
             dataset = self._datasets.prepare(its_recipes[fullest])
-            yield Overview(source, dataset.classes, dataset.notes, shapes)
+            yield Overview(source, dataset.share.classes, dataset.notes, shapes)
 
     def check_gradients(self, *, only_if_asked: bool) -> Iterator[GradientReport]:
         """Check each different objective of the config once, on its first split."""
@@ -106,28 +141,48 @@ class Runner:
         for (recipe, _, _), settings in objectives.items():
             yield check_objective(self._datasets.prepare(recipe), settings)
 
-    def run(self, *, details: bool = False, progress: Progress | None = None) -> Findings:
-        """Fit and score every run. With ``details``, keep what a report draws of some."""
+    def run(
+        self,
+        *,
+        details: bool = False,
+        progress: Progress | None = None,
+        journal: Journal | None = None,
+    ) -> Findings:
+        """Fit and score every run that ``journal`` lacks. ``details`` are what a report draws."""
         jobs = dict.fromkeys(run.job for run in self._runs)
-        optima = dict.fromkeys(job.optimum() for job in jobs if job.method.is_iterative)
-        detailed = self._spread() if details else []
-        wanted = {self._runs[place].job for place in detailed}
-        total = len(jobs | optima)
-        for batch in plan_batches(jobs | optima, self._shapes):
+        jobs |= dict.fromkeys(job.optimum() for job in jobs if job.method.is_iterative)
+        ledger, spread = Ledger(jobs, journal or Journal()), self._spread()
+        wanted = {self._runs[place].job for place in spread} | self._contenders()
+        for batch in plan_batches(jobs, self._shapes, self._budget):
             if progress:
-                progress(len(self._endings), total)
-            self._endings |= self._fit(batch, wanted)
-        results = [self._result(run) for run in self._runs]
+                progress(len(ledger.endings), len(jobs))
+            if not all(job in ledger.endings for job in batch.jobs):
+                self._fit(batch, wanted, ledger)
+        results = [self._result(run, ledger.endings[run.job]) for run in self._runs]
         summaries = summarise(self._config, results)
-        if details:
-            chosen = best(summaries).combination
-            detailed.append([run.combination for run in self._runs].index(chosen))
-            job = self._runs[detailed[-1]].job
-            if job not in wanted:  # Fitting one again spares keeping every model.
-                self._fit(Batch([job], self._shapes[job.recipe], 1, True), {job})
-        for place in detailed:
-            results[place] = results[place]._replace(detail=self._details[self._runs[place].job])
-        return Findings(results, summaries)
+        featured = [run.combination for run in self._runs].index(best(summaries).combination)
+        for place in sorted({*spread, featured}) if details else ():
+            detail = describe_fit(*self._model(self._runs[place].job, ledger))
+            results[place] = results[place]._replace(detail=detail)
+        if results[featured].status not in (Status.CONVERGED, Status.MAX_STEPS):
+            return Findings(results, summaries, featured)
+        dataset, kept = self._model(self._runs[featured].job, ledger)
+        model = as_predictor(dataset, kept.model, results[featured].settings)
+        return Findings(results, summaries, featured, model)
+
+    def _contenders(self) -> set[Job]:
+        """Return the jobs that may prove the best, unless their models are too many to keep."""
+        jobs = {run.job for run in self._runs if run.repeat == run.fold == 0}
+        shapes = (self._shapes[job.recipe] for job in jobs)
+        n_parameters = sum(shape.n_features * shape.n_classes for shape in shapes)
+        is_few = len(jobs) <= MOST_KEPT_MODELS and n_parameters <= _MOST_KEPT_PARAMETERS
+        return jobs if is_few or len(jobs) == 1 else set()
+
+    def _model(self, job: Job, ledger: Ledger) -> tuple[Dataset, Kept]:
+        """Return a job's rows and its model, which is fitted again if it was not kept."""
+        while (kept := ledger.kept(job)) is None:
+            self._fit(Batch([job], self._shapes[job.recipe], 1, True), {job}, ledger)
+        return self._datasets.prepare(job.recipe), kept
 
     def _spread(self) -> list[int]:
         """Return the places of some first splits, leaving out those that repeat an earlier one."""
@@ -139,49 +194,50 @@ class Runner:
         largest = Shape(*map(max, zip(*self._shapes.values(), strict=True)))
         return choose_spread(list(different.values()), largest)
 
-    def _fit(self, batch: Batch, wanted: set[Job]) -> dict[Job, _Ending]:
-        """Fit and score a batch, and keep the details of the ``wanted`` jobs."""
-        datasets = [self._datasets.prepare(job.recipe) for job in batch.jobs]
-        fitted, train_logits, test_logits, seconds = fit_batch(batch, datasets)
-        train = self._score(train_logits, [dataset.train for dataset in datasets])
-        test = self._score(test_logits, [dataset.test for dataset in datasets])
-        endings = {}
+    def _fit(self, batch: Batch, wanted: set[Job], ledger: Ledger) -> None:
+        """Fit and score a batch, and keep the models of the ``wanted`` jobs."""
+        scored = self._together(batch) if batch.size > 1 else self._alone(batch.jobs[0], ledger)
+        (fitted, train, test, seconds), endings = scored, {}
         for slot, job in enumerate(batch.jobs):
             status, objective = Status(int(fitted.status[slot])), float(fitted.objective[slot])
-            optimum = self._optimum(job) if job.method.is_iterative else None
+            solved = ledger.endings[job.optimum()] if job.method.is_iterative else None
+            optimum = solved.objective if solved and solved.status == Status.CONVERGED else None
             gap = None if optimum is None else max(objective - optimum, 0.0)
             if job.method.is_solve and status == Status.CONVERGED:
                 gap = float(fitted.gap[slot])
             steps, share = int(fitted.steps[slot]), seconds / len(batch.jobs)
-            endings[job] = _Ending(status, objective, gap, steps, train[slot], test[slot], share)
+            endings[job] = Ending(status, objective, gap, steps, train[slot], test[slot], share)
             if job in wanted:
                 own = jax.tree.map(itemgetter(slot), fitted)
-                logits = test_logits if len(datasets[slot].test.y) else train_logits
-                self._details[job] = describe_fit(self._datasets, job, own, logits[slot], optimum)
-        return endings
+                ledger.keep(job, keepsake(job, own, self._shapes[job.recipe].n_features, optimum))
+        ledger.end(endings)
 
-    def _optimum(self, job: Job) -> float | None:
-        """Return the least value of a job's objective, if `solve` found it."""
-        solved = self._endings[job.optimum()]
-        return solved.objective if solved.status == Status.CONVERGED else None
-
-    def _score(self, logits: Array, parts: list[Data]) -> list[list[Scores]]:
-        """Score padded logits, taking together the jobs that have equally many rows."""
-        lengths = np.array([len(part.y) for part in parts])
-        scores: dict[int, list[Scores]] = {}
-        for length in np.unique(lengths):
-            slots = np.flatnonzero(lengths == length)
-            found = score(
-                logits[slots, :length],
-                np.stack([parts[slot].y for slot in slots]),
-                self._thresholds,
-                confusion=self.keeps_confusion,
+    def _together(self, batch: Batch) -> _Scored:
+        datasets = [self._datasets.prepare(job.recipe) for job in batch.jobs]
+        fitted, train_logits, test_logits, seconds = fit_batch(batch, datasets)
+        train, test = (
+            score_padded(logits, parts, self._thresholds, confusion=self.keeps_confusion)
+            for logits, parts in (
+                (train_logits, [dataset.train for dataset in datasets]),
+                (test_logits, [dataset.test for dataset in datasets]),
             )
-            scores.update(zip(slots.tolist(), found, strict=True))
-        return [scores[slot] for slot in range(len(parts))]
+        )
+        return _Scored(fitted, train, test, seconds)
 
-    def _result(self, run: _Run) -> Result:
-        settings, ending = self._config.runs[run.combination], self._endings[run.job]
+    def _alone(self, job: Job, ledger: Ledger) -> _Scored:
+        dataset, start = self._datasets.prepare(job.recipe), time.perf_counter()
+        name = f"step {ledger.numbers[job]}"
+        fitted = LoneFit(job, dataset, self._budget, ledger.journal, name).run()
+        seconds = time.perf_counter() - start
+        train, test = (
+            [score_part(fitted.model, part, self._thresholds, confusion=self.keeps_confusion)]
+            for part in (dataset.train, dataset.test)
+        )
+        as_batch = jax.tree.map(lambda leaf: np.asarray(leaf)[None], fitted)
+        return _Scored(as_batch, train, test, seconds)
+
+    def _result(self, run: _Run, ending: Ending) -> Result:
+        settings = self._config.runs[run.combination]
         place = bisect.bisect_left(self._thresholds, settings.model.threshold)
         shape = self._shapes[run.job.recipe]
         return Result(

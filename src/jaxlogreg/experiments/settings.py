@@ -10,6 +10,7 @@ import optax
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from jaxlogreg.errors import suggest
+from jaxlogreg.files.generated import GENERATED
 
 MOST_STEPS = 10_000_000
 MOST_DEGREE = 100
@@ -27,7 +28,7 @@ class _Section(BaseModel):
 class DataSettings(_Section):
     """Which rows to use."""
 
-    source: str
+    source: str | Annotated[list[str], Field(min_length=1)]
     label: str | None = None
     positive: str | None = None
     rows: Annotated[int, Field(ge=10, le=MOST_GENERATED_ROWS)] | None = None
@@ -37,8 +38,26 @@ class DataSettings(_Section):
     columns: Annotated[list[str], Field(min_length=1)] | None = None
     drop: list[str] = []
     categorical: list[str] = []
+    numeric: list[str] = []
     encoding: str | None = None
+    delimiter: str | None = None
+    header_line: Annotated[int, Field(ge=0)] | None = None
     decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    letter_case: Literal["merge", "keep"] | None = None
+    ragged: Literal["skip", "pad"] | None = None
+    repeated_headers: Literal["skip", "rename"] | None = None
+    missing: list[str] = []
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """Each name, file, folder or pattern of the source."""
+        return (self.source,) if isinstance(self.source, str) else tuple(self.source)
+
+    @property
+    def is_generated(self) -> bool:
+        """Whether the rows come from the seed."""
+        return self.paths[0] in GENERATED
 
     @field_validator("positive", mode="before")
     @classmethod
@@ -111,6 +130,7 @@ class Settings(_Section):
     seed: Annotated[int, Field(ge=0, lt=_SEEDS)] = 0
     repeats: Annotated[int, Field(ge=1)] = 1
     check_gradients: bool = False
+    device: Literal["auto", "cpu", "gpu"] = "auto"
     data: DataSettings
     features: FeatureSettings = FeatureSettings()
     model: ModelSettings = ModelSettings()

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxlogreg.errors import UserError
-from jaxlogreg.experiments.settings import Settings
 from jaxlogreg.fitting.folds import shuffled_by_class
 from jaxlogreg.model.arrays import Array
 
@@ -19,18 +18,11 @@ class Split(NamedTuple):
     fold: int
     train_size: int | None
 
-    @classmethod
-    def of(cls, settings: Settings, repeat: int, fold: int) -> "Split":
-        """Return one split of a combination."""
-        data = settings.data
-        test_fraction = 0.0 if data.folds else data.test_fraction
-        is_random = test_fraction or data.folds or data.train_size
-        seed = settings.seed_of(repeat) if is_random else 0
-        return cls(seed, test_fraction, data.folds, fold, data.train_size)
-
     def rows(self, y: Array) -> tuple[Array, Array]:
         """Return the training and the test row numbers."""
-        if self.folds:
+        if not (self.folds or self.test_fraction):
+            train, test = np.arange(len(y)), np.arange(0)
+        elif self.folds:
             train, test = stratified_fold(y, self.folds, self.fold, self.seed)
         else:
             train, test = stratified_split(y, self.test_fraction, self.seed)

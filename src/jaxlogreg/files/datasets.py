@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxlogreg.files.bundled import bundled_data, locate
-from jaxlogreg.files.table import read_table
+from jaxlogreg.files.tables import Options, Roles, as_config_key, open_table
 from jaxlogreg.inputs.encoding.learning import learn_encoder
 from jaxlogreg.model.arrays import Array
 
@@ -37,7 +37,7 @@ def load_dataset(
     drop: Sequence[str] = (),
     complete_rows: bool = False,
 ) -> LabelledData:
-    """Read a bundled set or a delimited file. Text columns become indicators.
+    """Read a bundled set or a file. Text columns become indicators.
 
     Args:
         source: A bundled name, such as ``"wdbc"``, or a path.
@@ -50,8 +50,9 @@ def load_dataset(
     >>> data.X.shape, data.classes
     ((150, 4), ['setosa', 'versicolor', 'virginica'])
     """
-    table = read_table(locate(str(source), Path(), bundled_data(), "data set"), label, drop=drop)
-    columns, y = table.columns, table.y
+    path = locate(str(source), Path(), bundled_data(), "data set")
+    with open_table(path, Roles(label, drop=drop), Options(spell=as_config_key)) as table:
+        columns, y, *_ = table.read()
     if complete_rows:
         keep = ~np.isnan(columns.numbers).any(axis=1)
         for category in columns.categories:

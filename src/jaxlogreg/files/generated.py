@@ -1,13 +1,14 @@
 """Data sets that are made from a seed, for lessons that no bundled set teaches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from typing import NamedTuple
 
 import numpy as np
 
-from jaxlogreg.errors import UserError
-from jaxlogreg.files.delimited import Header
-from jaxlogreg.files.table import Table, choose_columns
+from jaxlogreg.errors import UserError, suggest
+from jaxlogreg.files.tables import Options, Roles, Rows, Table, as_config_key
+from jaxlogreg.files.tables.names import Names, choose_features
 from jaxlogreg.inputs.columns import Columns
 from jaxlogreg.model.arrays import Array
 
@@ -75,28 +76,42 @@ GENERATED = {
 }
 
 
-def generate_table(
-    name: str,
-    seed: int,
-    n_rows: int | None = None,
-    label: str | None = None,
-    *,
-    columns: Sequence[str] | None = None,
-    drop: Sequence[str] = (),
-    categorical: Sequence[str] = (),
-) -> Table:
-    """Make a set in `GENERATED`. The other arguments are those of `read_table`."""
-    generator = GENERATED[name]
-    names, n_rows = generator.features, n_rows or generator.default_rows
-    header = Header([*names, generator.label], ",", 1)
-    if label is not None and header.find(label) != len(names):
-        raise UserError(f"data.label: the label of {name} is {generator.label!r}, not {label!r}")
-    if categorical:
-        raise UserError(f"data.categorical: every column of {name} is a number")
-    kept = choose_columns(header, len(names), columns, drop)
-    if not kept:
-        raise UserError(f"{name}: no column is left to predict from")
-    rng = np.random.default_rng([seed, 0xDA7A])  # Not the stream that splits the rows.
-    y = (rng.permutation(n_rows) < max(2, round(generator.positive_share * n_rows))).astype(int)
-    features = Columns([names[position] for position in kept], generator.draw(rng, y)[:, kept], [])
-    return Table(features, y, generator.classes, [f"{name} is generated from a seed, not real"])
+class GeneratedTable(Table):
+    """A set in `GENERATED`, whose rows are made when they are read."""
+
+    def __init__(self, name: str, seed: int, n_rows: int | None, roles: Roles) -> None:
+        """Check the roles of its columns."""
+        self._generator = generator = GENERATED[name]
+        names = Names([*generator.features, generator.label], Options(spell=as_config_key))
+        last, label, positive = len(generator.features), roles.label, roles.positive
+        if label is not None and names.matches(label) != [last]:
+            raise UserError(
+                f"data.label: the label of {name} is {generator.label!r}, not {label!r}"
+            )
+        if roles.categorical:
+            raise UserError(f"data.categorical: every column of {name} is a number")
+        if positive not in (None, *generator.classes):
+            hint = suggest(str(positive), generator.classes)
+            raise UserError(f"data.positive: no class is {positive!r}; {hint}")
+        self._kept = choose_features(names, roles, {"label": last}, as_config_key)
+        self._seed, self._resources = seed, ExitStack()
+        self.n_rows = n_rows or generator.default_rows
+        self.n_bytes = 8 * self.n_rows * (len(self._kept) + 1)
+        self.label, self.classes = (
+            generator.label,
+            sorted(generator.classes, key=lambda each: each == positive),
+        )
+        self.notes, self.conventions = [f"{name} is generated from a seed, not real"], {}
+
+    def read(self) -> Rows:
+        """See `Table`."""
+        generator, n_rows = self._generator, self.n_rows
+        rng = np.random.default_rng([self._seed, 0xDA7A])  # Not the stream that splits the rows.
+        y = (rng.permutation(n_rows) < max(2, round(generator.positive_share * n_rows))).astype(int)
+        names = [generator.features[position] for position in self._kept]
+        columns = Columns(names, generator.draw(rng, y)[:, self._kept], [])
+        return Rows(columns, y if self.classes == generator.classes else 1 - y)
+
+    def batches(self) -> Iterator[Rows]:
+        """Yield all the rows at once."""
+        yield self.read()

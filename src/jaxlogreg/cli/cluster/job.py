@@ -12,8 +12,8 @@ from typing import Any
 
 import jax
 from jax._src import distributed, xla_bridge
-from jax._src.lib import _jax
 from jax.extend.backend import register_backend_factory
+from jaxlib import _jax
 
 from jaxlogreg.cli.cluster.alarm import Alarm
 from jaxlogreg.cli.cluster.membership import Membership

@@ -3,12 +3,31 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from jaxlogreg.cli.placement import Placement
 from jaxlogreg.cli.run.table import format_table
 from jaxlogreg.cli.terminal import Terminal
 from jaxlogreg.experiments.config import Config
-from jaxlogreg.experiments.outcomes import INTERVAL, Summary, advice
+from jaxlogreg.experiments.outcomes import INTERVAL, Findings, Summary, advice
+from jaxlogreg.experiments.results import MODEL
 from jaxlogreg.experiments.runner import Overview
-from jaxlogreg.experiments.wording import span
+from jaxlogreg.experiments.wording import key_name, span
+
+
+def name_device(terminal: Terminal, config: Config, placement: Placement) -> None:
+    """Say where the fits are computed."""
+    is_free = config.runs[0].device == "auto" and placement.device != "cpu"
+    terminal.note(f"device: {placement}{'; a small lone fit stays on the CPU' * is_free}")
+
+
+def name_model(terminal: Terminal, config: Config, findings: Findings, folder: Path) -> None:
+    """Say which run's model was saved, or why none was."""
+    result = findings.results[findings.featured]
+    if findings.model is None:
+        terminal.remark(f"saved no {MODEL}, because the best run's status is {result.status}")
+        return
+    values = [f"{key_name(key)} {result.settings.value(key)}" for key in config.sweep]
+    which = [*values, *["first split"] * (result.settings.n_splits > 1)]
+    terminal.say(f"the model is {folder / MODEL}" + f" ({', '.join(which)})" * bool(which))
 
 
 def describe(terminal: Terminal, overview: Overview) -> None:
@@ -16,13 +35,13 @@ def describe(terminal: Terminal, overview: Overview) -> None:
     classes = f"{len(overview.classes)} classes"
     if len(overview.classes) == 2:
         classes = f"{overview.classes[1]!r} against {overview.classes[0]!r}"
-    n_train, n_test, n_features, _ = map(span, zip(*overview.shapes, strict=True))
+    n_train, n_test, n_features, *_ = map(span, zip(*overview.shapes, strict=True))
     terminal.note(
-        f"{Path(overview.source.name).name}: {n_train} training and {n_test} test rows, "
+        f"{overview.source.name}: {n_train} training and {n_test} test rows, "
         f"{n_features} features, {classes}"
     )
     for note in overview.notes:
-        terminal.note(f"note: {note}")
+        terminal.remark(note)
 
 
 def tabulate(terminal: Terminal, config: Config, summaries: Sequence[Summary]) -> None:

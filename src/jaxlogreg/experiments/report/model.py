@@ -29,12 +29,17 @@ def model_exhibits(study: Study) -> Iterator[Exhibit]:
     if run.status != Status.CONVERGED:
         model += f" (status {run.status})"
     rows = counted(len(detail.labels), f"{PARTS[detail.scored]} row")
-    source = f"Run: {model}. Scored on its {rows}."
+    n_scored = run.n_test or run.n_train
+    whose = "its" if len(detail.labels) == n_scored else "a sample of"
+    source = f"Run: {model}. Scored on {whose} {rows}."
     matrices = _confusions(study, run, detail)
-    yield from _rankings(detail, detail.log_odds, matrices, source)
+    # A threshold's counts are of all rows, and would not lie on the curve of a sample.
+    marked = matrices if len(detail.labels) == n_scored else {}
+    yield from _rankings(detail, detail.log_odds, marked, source)
     yield _calibration(detail, detail.probabilities, source)
     if matrices:
-        yield _confusion(matrices, detail.classes, source)
+        rows = counted(n_scored, f"{PARTS[detail.scored]} row")
+        yield _confusion(matrices, detail.classes, f"Run: {model}. Scored on its {rows}.")
     if detail.coef is not None and detail.coef.any():
         yield exhibit(
             "coefficients",
@@ -129,7 +134,7 @@ def _coefficient_caption(detail: Detail) -> str:
     else:
         caption = "The change in each class's logit (red raises it, blue lowers it)"
     if detail.standardized:
-        caption += " for one standard deviation more of a feature, with the others held still."
+        caption += " for one standard deviation more of a number, or for an indicator's level."
     else:
         caption += " for one unit more of a feature. Units differ, so size is not importance."
     total = len(detail.classes)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
-from jaxlogreg.experiments.dataset import Source
+from jaxlogreg.experiments.data.sources import Source
 from jaxlogreg.experiments.outcomes import (
     INTERVAL,
     Detail,
@@ -87,9 +87,9 @@ def _listed(texts: list[str]) -> list[str]:
 
 def _sizes(study: Study) -> list[str]:
     """Give the numbers of rows of each source."""
-    by_source: dict[str, list[Result]] = {}
+    by_source: dict[tuple[str, ...], list[Result]] = {}
     for run in study.results:
-        by_source.setdefault(run.settings.data.source, []).append(run)
+        by_source.setdefault(run.settings.data.paths, []).append(run)
     return [
         f"{study.text('data.source', source)}: {span({run.n_train for run in runs})} training and "
         f"{span({run.n_test for run in runs})} test rows"

@@ -50,8 +50,8 @@ class Study:
     def __init__(self, config: Config, findings: Findings) -> None:
         """Choose the best combination, and the names of the keys' values."""
         self.config = config
-        self.results, self.summaries = findings
-        sources = {settings.data.source for settings in config.runs}
+        self.results, self.summaries = findings.results, findings.summaries
+        sources = {path for settings in config.runs for path in settings.data.paths}
         names = {source: PurePath(source).name for source in sources}
         uses = Counter(names.values())
         self._source_names = {
@@ -78,7 +78,8 @@ class Study:
     def text(self, key: str, value: Any) -> str:
         """Write a setting's value. A file goes by its name, unless another shares that."""
         if key == "data.source":
-            return self._source_names[value]
+            paths = [value] if isinstance(value, str) else value
+            return " + ".join(self._source_names[path] for path in paths)
         if isinstance(value, bool):
             return str(value).lower()
         if isinstance(value, float):

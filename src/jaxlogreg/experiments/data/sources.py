@@ -1,0 +1,133 @@
+"""The rows of a source: in memory or streamed, and all of them or this process's share."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxlogreg.experiments.data.digests import rows_digest
+from jaxlogreg.experiments.data.storage import hold_table
+from jaxlogreg.experiments.settings import Settings
+from jaxlogreg.files.bundled import bundled_data
+from jaxlogreg.files.generated import GENERATED, GeneratedTable
+from jaxlogreg.files.tables import Options, Roles, Rows, Table, as_config_key
+from jaxlogreg.passes import processes
+
+_COMMON_SHARE = 0.9
+
+
+class Source(NamedTuple):
+    """Everything that decides a table. ``seed`` is 0 unless the table is generated."""
+
+    paths: tuple[str, ...]
+    seed: int
+    rows: int | None
+    roles: Roles
+    options: Options
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Source":
+        """Return the source of a combination. Its repeats split one table."""
+        data = settings.data
+
+        def fields(*names: str) -> dict[str, Any]:
+            values = ((name, settings.value(as_config_key(name))) for name in names)
+            return {name: tuple(each) if type(each) is list else each for name, each in values}
+
+        return cls(
+            data.paths,
+            settings.seed if data.is_generated else 0,
+            data.rows,
+            Roles(**fields("label", "positive", "features", "drop", "categorical", "numeric")),
+            Options(**fields(*set(Options._fields) - {"spell"}), spell=as_config_key),
+        )
+
+    @property
+    def name(self) -> str:
+        """What messages call it."""
+        more = f" and {len(self.paths) - 1} more" if len(self.paths) > 1 else ""
+        return Path(self.paths[0]).name + more
+
+    @property
+    def is_generated(self) -> bool:
+        """Whether the settings alone make its rows."""
+        return self.paths[0] in GENERATED
+
+    def open(self, memory: int | None, resources: ExitStack) -> tuple[Table, Rows | None]:
+        """Return the table and this process's rows, unless they need more than ``memory``."""
+        if self.is_generated:
+            table = GeneratedTable(self.paths[0], self.seed, self.rows, self.roles)
+            return table, _own_part(table.read())
+        paths = [bundled_data().get(path, path) for path in self.paths]
+        return hold_table(paths, self.roles, self.options, memory, resources)[:2]
+
+
+class Share:
+    """This process's rows of a source, and what all processes know of the whole.
+
+    Attributes:
+        source: The source.
+        rows: The rows, or None if they are streamed.
+        y: The labels of every process's rows, in order. Splits need them all.
+        own: This process's place among those.
+        longest_batch: The most rows that any process holds at once.
+        is_sparse: Whether the numbers are a sparse matrix.
+    """
+
+    def __init__(self, source: Source, memory: int | None, resources: ExitStack) -> None:
+        """Read a source. One that is streamed stays open until ``resources`` closes."""
+        table, self.rows = source.open(memory, resources)
+        self.source, held = source, [] if self.rows is None else [self.rows]
+        self._batches = held.__iter__ if held else table.batches
+        self.label, self.classes, self.conventions = table.label, table.classes, table.conventions
+        narrow = np.min_scalar_type(-len(self.classes))
+        own, is_sparse = [np.zeros(0, narrow)], False
+        for rows in self.batches():
+            own.append(rows.y.astype(narrow))
+            is_sparse = rows.columns.is_sparse
+        sizes, kinds = zip(*processes.gather([max(map(len, own)), is_sparse]), strict=True)
+        self.longest_batch, self.is_sparse = max(sizes), any(kinds)
+        shares = processes.gather_arrays(np.concatenate(own))
+        first = sum(map(len, shares[: processes.rank()]))
+        self.y, self.own = np.concatenate(shares), slice(first, first + sum(map(len, own)))
+        self.notes = [*table.notes, *self._notes()]
+
+    def _notes(self) -> Iterator[str]:
+        if self.rows is None:
+            yield f"streaming {self.source.name}, which needs more memory than is allowed"
+        is_open = self.source.roles.positive is None and len(self.classes) == 2
+        if is_open and self.y.mean() >= _COMMON_SHARE:
+            rare, common = self.classes
+            yield (
+                f"precision, recall and the threshold are about the common class {common!r}; "
+                f"to detect the rare one, set data.positive to {rare!r}"
+            )
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether all the rows are in this process's memory."""
+        return self.rows is not None and processes.n_processes() == 1
+
+    @cached_property
+    def plain_width(self) -> int | None:
+        """The number of features, if every split is known to have one for each column."""
+        if self.rows is None or not self.is_whole or self.is_sparse:
+            return None
+        columns = self.rows.columns
+        return None if columns.categories or columns.gaps() else len(columns.names)
+
+    def batches(self) -> Iterator[Rows]:
+        """Yield this process's rows, in order."""
+        return self._batches()
+
+    def digest(self) -> str:
+        """Return a checksum of the rows and their order."""
+        return rows_digest(self.batches(), self.own.start, self.classes)
+
+
+def _own_part(rows: Rows) -> Rows:
+    first, last = (len(rows.y) * (processes.rank() + k) // processes.n_processes() for k in (0, 1))
+    return Rows(rows.columns.take(slice(first, last)), rows.y[first:last])
