@@ -53,6 +53,6 @@ def test_a_redundant_column_is_named():
 
 def test_a_penalised_fit_looks_for_neither(monkeypatch):
     monkeypatch.setattr(linear, "settle_status", None)
-    monkeypatch.setattr(linear, "warn_of_dependence", None)
+    monkeypatch.setattr(linear, "dependence_message", None)
     model = LogisticRegression().fit(np.c_[EXPOSED, np.ones(10)], OUTCOME)
     np.testing.assert_allclose(model.coef_, [[1.033028018, 0]], atol=1e-5)

@@ -16,10 +16,11 @@ from jaxlogreg.estimators.targets import (
     require_two_classes,
     weigh_classes,
 )
-from jaxlogreg.estimators.unpenalised import settle_status, warn_of_dependence
+from jaxlogreg.estimators.unpenalised import settle_status
 from jaxlogreg.fitting.solve import solve
 from jaxlogreg.fitting.solver.fits import Fit
 from jaxlogreg.fitting.status import Status
+from jaxlogreg.inference.aliasing import dependence_message
 from jaxlogreg.inputs.advice import ADVICE
 from jaxlogreg.inputs.frames import require_finite_cells
 from jaxlogreg.model.arrays import Array
@@ -109,7 +110,8 @@ class LinearClassifier(Classifier):
         if alpha == 0:
             names, fit_intercept = feature_names(self), settings["fit_intercept"]
             status, advice = settle_status(data, n_classes, fit, fit_intercept, names)
-            warn_of_dependence(data, fit_intercept, names)
+            if dependence := dependence_message(data, fit_intercept, names):
+                warnings.warn(dependence, stacklevel=3)
         self._keep(fit.params, status)
         if not fit.converged:
             warnings.warn(

@@ -10,12 +10,19 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.linalg
 
-from jaxlogreg.inference.conditioning import dense_rows, middle_values, on_host, typical_sizes
+from jaxlogreg.inference.conditioning import (
+    can_expand,
+    dense_rows,
+    middle_values,
+    on_host,
+    typical_sizes,
+)
 from jaxlogreg.inputs.advice import list_columns
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.chunks import chunk_rows
-from jaxlogreg.model.data import check_matrix, require_finite
+from jaxlogreg.model.data import Data, check_matrix, require_finite
 
+_MOST_COLUMNS = 1024  # Beyond this, looking for dependent columns would cost more than a fit.
 _SPARE_ROWS = 1000
 _DOUBLE_ROUNDING = 4 * float(np.finfo(np.float64).eps)
 _SINGLE_ROUNDING = float(np.finfo(np.float32).eps)
@@ -73,9 +80,12 @@ def is_clearly_full_rank(gram: Array) -> bool:
     return True
 
 
-def aliased_message(aliased: Array, names: Sequence[str] | None, fit_intercept: bool) -> str:
-    """Say which columns are dependent, and what to do."""
-    columns = np.flatnonzero(aliased).tolist()
+def dependence_message(data: Data, fit_intercept: bool, names: Sequence[str] | None) -> str | None:
+    """Say which columns are dependent, if any are and X is small enough to look for them."""
+    if data.X.shape[1] > _MOST_COLUMNS or not can_expand(data.X):
+        return None
+    if not (columns := np.flatnonzero(find_aliased(data.X, data.weight, fit_intercept)).tolist()):
+        return None
     return (
         f"X has linearly dependent columns: {list_columns(columns, names)} can be made from "
         f"{'the intercept and ' * fit_intercept}earlier columns, so the coefficients are not "

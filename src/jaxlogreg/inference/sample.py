@@ -10,6 +10,7 @@ import numpy as np
 from jaxlogreg.inference.incomplete import find_complete
 from jaxlogreg.inputs.columns import Columns, require_room
 from jaxlogreg.inputs.encoding.encoder import Encoder
+from jaxlogreg.inputs.encoding.factors import Factor
 from jaxlogreg.inputs.encoding.learning import learn_encoder
 from jaxlogreg.inputs.frame_columns import is_frame, read_frame
 from jaxlogreg.inputs.frames import (
@@ -115,27 +116,11 @@ def read_sample(
         weight, classes, present = frequency * trials, np.arange(2), np.ones(2, bool)
         if not weight.any():
             raise ValueError("trials is 0 in every row that has weight")
-    if columns is not None:
-        encoder = learn_encoder(
-            columns,
-            weight,
-            penalised=False,
-            intercept=fit_intercept,
-            baselines=baselines,
-            fill=False,
-            standardize=False,
-        )
-        encoder = replace(encoder, notes=(*notes, *encoder.notes))
-    width = encoder.n_features if encoder else matrix.shape[1]
-    n_coefficients = (width + fit_intercept) * (present.sum() - 1)
-    if not 0 < n_coefficients <= MOST_COEFFICIENTS:
-        raise ValueError(
-            f"{width:,} columns and {present.sum():,} classes make {n_coefficients:,} "
-            f"coefficients, and infer takes from 1 to {MOST_COEFFICIENTS:,}"
-        )
-    if columns is not None and encoder:
-        if not width:
-            raise ValueError(f"no column of X is left to predict from: {encoder.notes[-1]}")
+    if columns is None:
+        _require_size(matrix.shape[1], fit_intercept, int(present.sum()))
+    else:
+        encoder = _learn(columns, weight, fit_intercept, baselines, notes)
+        _require_size(encoder.n_features, fit_intercept, int(present.sum()), encoder.factors)
         dtype = np.float64 if encoder.factors else columns.numbers.dtype
         matrix = encoder.matrix(columns, sparse=False, dtype=dtype)
     if offset is not None:
@@ -166,6 +151,30 @@ def read_sample(
         encoder,
     )
     return sample, Data(matrix, y, weight)
+
+
+def _learn(
+    columns: Columns, weight: Array, intercept: bool, baselines: Mapping[str, Any], notes: list[str]
+) -> Encoder:
+    """Return the encoder of the rows that count, with ``notes`` before its own."""
+    plain = {"penalised": False, "fill": False, "standardize": False}
+    encoder = learn_encoder(columns, weight, intercept=intercept, baselines=baselines, **plain)
+    if encoder.factors and not encoder.n_features:
+        raise ValueError(f"no column of X is left to predict from: {encoder.notes[-1]}")
+    return replace(encoder, notes=(*notes, *encoder.notes))
+
+
+def _require_size(
+    width: int, fit_intercept: bool, n_classes: int, factors: tuple[Factor, ...] = ()
+) -> None:
+    n_coefficients = (width + fit_intercept) * (n_classes - 1)
+    if not 0 < n_coefficients <= MOST_COEFFICIENTS:
+        widest = max(factors, key=lambda factor: factor.width, default=None)
+        cause = f"; column {widest.name!r} has {len(widest.levels):,} levels" if widest else ""
+        raise ValueError(
+            f"{width:,} columns and {n_classes:,} classes make {n_coefficients:,} "
+            f"coefficients, and infer takes from 1 to {MOST_COEFFICIENTS:,}{cause}"
+        )
 
 
 def _read_classes(y: Any, X: Array, weight: Array) -> tuple[Array, Array, Array]:

@@ -24,6 +24,10 @@ _FEW_PARAMETERS = 100  # With more, a fit is quicker than the programs that it s
 _SINGLES_TRIED = 4
 
 Kind = Literal["complete", "quasi"]
+_REMEDY = (
+    'use Firth\'s correction (infer with method="firth", for two classes) '
+    "or a penalty (alpha above 0)"
+)
 
 
 class Separation(NamedTuple):
@@ -41,17 +45,13 @@ class Separation(NamedTuple):
     columns: tuple[int, ...]
     unidentified: tuple[int, ...]
 
-    def message(self, names: Sequence[str] | None = None) -> str:
+    def message(self, names: Sequence[str] | None = None, remedy: str = _REMEDY) -> str:
         """Name the columns, by ``names`` or else by number, and the ways out."""
         what = "separation"
         if self.columns:
             kind = "complete" if self.kind == "complete" else "quasi-complete"
             what = f"{kind} separation by {list_columns(self.columns, names)}"
-        return (
-            f"the classes show {what}, so no finite maximum-likelihood estimate exists; "
-            'use Firth\'s correction (infer with method="firth", for two classes) '
-            "or a penalty (alpha above 0)"
-        )
+        return f"the classes show {what}, so no finite maximum-likelihood estimate exists; {remedy}"
 
 
 class SeparationError(ValueError):

@@ -4,6 +4,7 @@ import datetime
 import re
 import sys
 from collections import Counter
+from collections.abc import Callable
 from decimal import Decimal
 from numbers import Real
 from typing import Any, Literal, NamedTuple
@@ -63,13 +64,9 @@ def read_frame(X: Any) -> tuple[Columns, list[str]] | None:
     for place, name in enumerate(names):
         column = _read(X, place, name)
         if column.kind == "text":
-            column = _as_dates(column) or _settle_numerals(name, column)
-        n_filled = int(np.count_nonzero(column.values >= 0)) if column.kind == "text" else 0
-        if is_identifier(len(column.levels or ()), n_filled):
-            notes.append(
-                f"left out column {quoted(name)} as an identifier: it has "
-                f"{len(column.levels or ()):,} different values in {n_filled:,} rows"
-            )
+            column = _settle_text(name, column)
+        if note := _identifier_note(name, column):
+            notes.append(note)
         else:
             kept[name] = column
     if not kept:
@@ -88,7 +85,7 @@ def read_frame_for(encoder: Encoder, X: Any) -> Columns:
     _require_once(names, wanted)
     found = {name: _read(X, places[name], name) for name in wanted}
     for name in encoder.dates:
-        found[name] = column = _as_dates(found[name]) or found[name]
+        found[name] = column = _as_dates(name, found[name]) or found[name]
         is_blank = column.values < 0 if column.levels is not None else np.isnan(column.values)
         if column.kind != "date" and not is_blank.all():
             raise ValueError(f"column {name!r} of X must hold dates, as it did in training")
@@ -204,35 +201,69 @@ def _with_levels(kind: Any, values: list[Any], codes: Array) -> _Column:
     return _Column(kind, codes, levels)
 
 
-def _as_dates(column: _Column) -> _Column | None:
-    """Return text as dates if all of it is in ISO 8601, as when a CSV's dates were not parsed."""
-    if not column.levels or not all(map(_ISO_DATE.fullmatch, column.levels)):
+def _level_as_days(level: str) -> float | None:
+    if not _ISO_DATE.fullmatch(level):
         return None
     try:
-        days = [_days(datetime.datetime.fromisoformat(level)) for level in column.levels]
+        return _days(datetime.datetime.fromisoformat(level))
     except ValueError:
         return None
-    return _Column("date", np.array([*days, np.nan])[column.values])
 
 
-def _settle_numerals(name: str, column: _Column) -> _Column:
-    """Keep a quantity that was read as text, perhaps for one stray word, from being a category."""
+def _level_as_numeral(level: str) -> float | None:
+    return None if level.isalpha() else level_as_number(level)
+
+
+def _parse(name: str, column: _Column, read: Callable[[str], Any], what: str) -> Array | None:
+    """Return each level's value and then NaN, or None if the column is words.
+
+    A few stray words among values are refused, so that they never make a quantity a category.
+    """
     levels, codes = column.levels or [], column.values
-    numerals = (None if level.isalpha() else level_as_number(level) for level in levels)
-    values = np.array([*numerals, None], float)
-    is_numeral = ~np.isnan(values)
-    n_filled, n_numerals = np.count_nonzero(codes >= 0), np.count_nonzero(is_numeral[codes])
-    words = [level for level, numeral in zip(levels, is_numeral, strict=False) if not numeral]
-    if words:
-        most_strays = n_filled * (0.5 if len(words) == 1 else _STRAY_SHARE)
-        if n_filled - n_numerals >= most_strays:
-            return column
-    elif np.any(values[is_numeral] % 1):
-        return _Column("number", values[codes])
-    elif len(levels) <= _MOST_CODES or is_identifier(len(levels), int(n_filled)):
+    values = np.array([*map(read, levels), None], float)
+    is_word = np.r_[np.isnan(values[:-1]), False]
+    if not is_word.any():
+        return values
+    share = np.count_nonzero(is_word[codes]) / max(int(np.count_nonzero(codes >= 0)), 1)
+    if share >= (0.5 if is_word.sum() == 1 else _STRAY_SHARE):
+        return None
+    raise _as_text(name, what, f", and also {quoted(levels[is_word.argmax()])}")
+
+
+def _as_text(name: str, what: str, besides: str = "") -> ValueError:
+    return ValueError(
+        f"column {name!r} of X holds {what} as text{besides}; convert it to {what}, or to a "
+        "categorical if they are levels"
+    )
+
+
+def _as_dates(name: str, column: _Column) -> _Column | None:
+    """Return text as dates if it is in ISO 8601, as when a CSV's dates were not parsed."""
+    days = _parse(name, column, _level_as_days, "dates") if column.levels else None
+    return None if days is None else _Column("date", days[column.values])
+
+
+def _settle_text(name: str, column: _Column) -> _Column:
+    """Tell dates and quantities that were read as text from words, codes and keys."""
+    if dates := _as_dates(name, column):
+        return dates
+    if (values := _parse(name, column, _level_as_numeral, "numbers")) is None:
         return column
-    stray = f", and also {quoted(words[0])}" if words else ""
-    raise ValueError(
-        f"column {name!r} of X holds numbers as text{stray}; convert it to numbers, or to a "
-        "categorical if they are codes"
+    if np.any(values[:-1] % 1):
+        return _Column("number", values[column.values])
+    if len(values) - 1 <= _MOST_CODES or _identifier_note(name, column):
+        return column
+    raise _as_text(name, "numbers")
+
+
+def _identifier_note(name: str, column: _Column) -> str | None:
+    """Say why a column is left out, if it is."""
+    if column.kind != "text":
+        return None
+    n_levels, n_filled = len(column.levels or ()), int(np.count_nonzero(column.values >= 0))
+    if not is_identifier(n_levels, n_filled):
+        return None
+    return (
+        f"left out column {quoted(name)} as an identifier: it has {n_levels:,} different values "
+        f"in {n_filled:,} rows"
     )

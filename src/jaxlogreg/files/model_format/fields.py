@@ -18,29 +18,34 @@ _NAMES = {
 
 
 class Fields:
-    """A JSON object at some place in a document. An absent field is null."""
+    """A JSON object at some place in a document."""
 
     def __init__(self, values: Any, place: str = "") -> None:
         """Wrap an object."""
         if not isinstance(values, dict):
             raise ValueError(f"{place.rstrip('.')} must be an object")
-        self.values, self._place = values, place
+        self._values, self._place = values, place
 
     def require(self, holds: Any, key: str, what: str) -> None:
         """Raise ValueError unless a condition on a field holds."""
         if not holds:
             raise ValueError(f"{self._place}{key} must be {what}")
 
+    def raw(self, key: str) -> Any:
+        """Return a field of any type. It may be null, but not absent."""
+        self.require(key in self._values, key, "present")
+        return self._values[key]
+
     def get(self, key: str, kind: type, *, optional: bool = False) -> Any:
         """Return a field of one type. A whole number serves as a number."""
-        value = self.values.get(key)
+        value = self.raw(key)
         kinds = {kind, int} if kind is float else {kind}
         self.require(type(value) in kinds or (optional and value is None), key, _NAMES[kind])
         return value
 
     def object(self, key: str) -> "Fields":
         """Return a field that is an object."""
-        return Fields(self.values.get(key), f"{self._place}{key}.")
+        return Fields(self.raw(key), f"{self._place}{key}.")
 
     def objects(self, key: str) -> list["Fields"]:
         """Return a field that is a list of objects."""
@@ -57,7 +62,7 @@ class Fields:
 
     def numbers(self, key: str, *shapes: tuple[int, ...], null: float | None = None) -> Array:
         """Return finite numbers in one of these shapes. If given, ``null`` is what null means."""
-        cells = np.array(self.values.get(key), object)
+        cells = np.array(self.raw(key), object)
         wanted = " or ".join(str(list(shape)) for shape in shapes)
         self.require(cells.shape in shapes, key, f"of shape {wanted}, not {list(cells.shape)}")
         kinds = set(map(type, cells.ravel().tolist()))

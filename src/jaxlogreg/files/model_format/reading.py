@@ -66,7 +66,7 @@ def read_document(document: Fields) -> Predictor:
 
 def read_encoder(fields: Fields, most_unnamed: int) -> Encoder:
     """Undo `write_encoder`. A count of unnamed columns may not pass ``most_unnamed``."""
-    count = fields.values.get("columns")
+    count = fields.raw("columns")
     if type(count) is int:
         fields.require(0 < count <= most_unnamed, "columns", "at most the number of coefficients")
         encoder = Encoder.of_array(count)
@@ -85,10 +85,10 @@ def read_encoder(fields: Fields, most_unnamed: int) -> Encoder:
         changes[key] = fields.distinct(key, str)
         is_known = not changes[key] or set(changes[key]) <= set(encoder.numeric)
         fields.require(is_known, key, "numeric columns")
-    if fields.values.get("fills") is not None:
+    if fields.raw("fills") is not None:
         changes["fills"] = fields.numbers("fills", (len(encoder.numeric),), null=np.nan)
     encoder = replace(encoder, **changes)
-    if fields.values.get("scaling") is None:
+    if fields.raw("scaling") is None:
         return encoder
     scaling = fields.object("scaling")
     centre, scale = (scaling.numbers(key, (encoder.n_features,)) for key in Scaling._fields)
@@ -124,7 +124,7 @@ def _read_normals(fields: Fields, n_classes: int, width: int) -> Normals:
 
 
 def _read_origin(document: Fields, kind: str) -> Origin | None:
-    if document.values.get("estimator") is None:
+    if document.raw("estimator") is None:
         return None
     fields = document.object("estimator")
     name = fields.get("name", str)

@@ -164,7 +164,7 @@ def _choose_factors(
     for name in baselines.keys() - set(schema.text):
         hint = suggest(name, schema.text) if schema.text else "there is none"
         raise UserError(f"a baseline needs a categorical column, which {name!r} is not; {hint}")
-    factors = []
+    factors, has_full_set = [], False
     for number, name in enumerate(schema.text):
         weights = census.level_weights(number)
         if len(weights.keys() - {None}) > MOST_LEVELS:
@@ -174,7 +174,7 @@ def _choose_factors(
             )
         factor = Factor(name, tuple(weights))
         # Without an intercept, a baseline would be fixed at 0. One full set of levels replaces it.
-        is_spanned = intercept or (not penalised and number > 0)
+        is_spanned = intercept or (not penalised and has_full_set)
         if name in baselines:
             baseline = int(factor.match([str(baselines[name])])[0])
             if baseline < 0:
@@ -184,6 +184,7 @@ def _choose_factors(
             baseline = 0
         else:
             factors.append(factor)
+            has_full_set = True
             continue
         commonest = int(np.argmax(np.round(np.array([*weights.values()]) / census.weight, 12)))
         factors.append(replace(factor, baseline=baseline, fallback=commonest))
