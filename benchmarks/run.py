@@ -10,6 +10,7 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 import bare_scan
+import command_line
 import fresh_process
 import inference
 import learning_curves
@@ -29,6 +30,8 @@ MOST_TRAIN_RATIO = 1.1
 LEAST_PREDICTION_RATIO = 1.0
 LEAST_INFER_RATIO = 3.0
 LEAST_SCAN_RATIO = 10.0
+MOST_HELP_SECONDS = 0.3
+MOST_GROWTH = 11.0  # Of time and memory, at ten times the rows.
 
 _tuned: dict[str, list[Entrant]] = {}  # Each kind's peers are tuned once, for both of our entrants.
 
@@ -149,6 +152,26 @@ def _inference(options: argparse.Namespace) -> dict[str, bool]:
     return targets
 
 
+def _command_line(options: argparse.Namespace) -> dict[str, bool]:
+    usage, first_fit, tenth, whole = command_line.measure(*_sized(options))
+    targets = {f"--help in {usage:.2f} s, target {MOST_HELP_SECONDS} s": usage <= MOST_HELP_SECONDS}
+    _heading("Command", "Rows", "jaxlogreg", "pandas and scikit-learn", "Ratio", "Their setting")
+    for command in ("fit", "predict"):
+        for size in (tenth, whole):
+            own, peer = getattr(size, command)
+            costs = (f"{c.seconds:.3g} s, {c.peak_bytes / 1e6:,.0f} MB" for c in (own, peer))
+            ratio = peer.seconds / own.seconds
+            _row(f"`{command}`", f"{size.n_rows:,}", *costs, f"{ratio:.1f}x", size.peer_setting)
+        targets[f"{command} {ratio:.1f}x, target {LEAST_RATIO}x"] = ratio >= LEAST_RATIO
+        small = getattr(tenth, command)[0]
+        growth = own.seconds / small.seconds, own.peak_bytes / small.peak_bytes
+        text = "{} at ten times the rows: {:.1f}x the time and {:.1f}x the memory"
+        targets[text.format(command, *growth)] = max(growth) <= MOST_GROWTH
+    first, second = first_fit.seconds, tenth.fit[0].seconds
+    text = f"fit of {tenth.n_rows:,} rows: {first:.2f} s at first, {second:.2f} s with the cache"
+    return targets | {text: second < first}
+
+
 def _sized(options: argparse.Namespace) -> tuple[int, int, float, float]:
     return options.seed, options.repeats, options.rows, options.columns
 
@@ -163,6 +186,7 @@ def main() -> None:
         ),
         "train": _train,
         "inference": _inference,
+        "command_line": _command_line,
         "many_fits": lambda given: _against_scikit_learn(
             many_fits.compare(*_sized(given)), LEAST_BATCH_RATIO
         ),

@@ -41,6 +41,7 @@ def add_roles(parser: argparse.ArgumentParser, *, clusters_help: str) -> None:
     add("--features", **several, help="predict from these only")
     add("--drop", **several, help="leave these out")
     add("--categorical", **several, help="read these as categories, even if they hold numbers")
+    add("--numeric", **several, help="read these as numbers, even if they look like codes")
     add("--weights", metavar="COLUMN", help="how many copies of each row there are")
     add("--trials", metavar="COLUMN", help="numbers of trials; the label then counts successes")
     add("--offset", metavar="COLUMN", help="added to the log-odds")

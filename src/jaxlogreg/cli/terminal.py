@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-Progress = Callable[[int, int], None]
+Progress = Callable[..., None]
+"""Takes how much is done, the total or None, and perhaps the name of the stage."""
 
 
 def printable(text: str) -> str:
@@ -28,8 +29,10 @@ def _finite(value: Any) -> Any:
 class Terminal:
     """Standard output and standard error."""
 
-    def __init__(self) -> None:
-        """Start with nothing noted."""
+    def __init__(self, *, is_silent: bool = False) -> None:
+        """A silent terminal shows no notes and no progress, as suits all but one of a job."""
+        self._is_silent = is_silent
+        self.remarks: list[str] = []
         self._noted: set[str] = set()
 
     def say(self, text: str) -> None:
@@ -44,9 +47,14 @@ class Terminal:
 
     def note(self, text: str) -> None:
         """Print a note, unless it has been printed before."""
-        if text not in self._noted:
+        if text not in self._noted and not self._is_silent:
             self._noted.add(text)
             print(printable(text), file=sys.stderr, flush=True)
+
+    def remark(self, text: str) -> None:
+        """Tell of a choice that was made for the user, and add it to ``remarks``."""
+        self.remarks.append(text)
+        self.note(f"note: {text}")
 
     def fail(self, text: str) -> None:
         """Say why a command ends badly."""
@@ -55,19 +63,32 @@ class Terminal:
     @contextmanager
     def progress(self) -> Iterator[Progress]:
         """Give a function that moves a progress bar, shown if standard error is a terminal."""
+        if self._is_silent or not sys.stderr.isatty():
+            yield lambda *_: None
+            return
         from rich import progress as bars  # noqa: PLC0415  (--help loads this module.)
         from rich.console import Console  # noqa: PLC0415
 
         console = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
         with bars.Progress(
-            "fitting",
+            "{task.description}",
             bars.BarColumn(),
             bars.MofNCompleteColumn(),
             bars.TimeElapsedColumn(),
             bars.TimeRemainingColumn(),
             console=console,
             transient=True,
-            disable=not console.is_terminal,
+            redirect_stdout=False,
         ) as bar:
-            task = bar.add_task("fitting", total=None)
-            yield lambda done, total: bar.update(task, completed=done, total=total)
+            shown = (bar.add_task("fitting", total=None), "fitting", 0)
+
+            def move(done: int, total: int | None, stage: str = "fitting") -> None:
+                nonlocal shown
+                task, last_stage, last_done = shown
+                if stage != last_stage or done < last_done:
+                    bar.remove_task(task)
+                    task = bar.add_task(stage, total=total)
+                bar.update(task, completed=done, total=total)
+                shown = (task, stage, done)
+
+            yield move

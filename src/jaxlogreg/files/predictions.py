@@ -20,7 +20,10 @@ CREATE MACRO as_text(cell) AS CASE
 
 
 class Predictions(NamedTuple):
-    """Some rows: class numbers, probabilities of shape ``(rows, classes)``, and any identifiers."""
+    """Some rows: class numbers, probabilities of shape ``(rows, classes)``, and any identifiers.
+
+    A row of -1 and NaN is written as blank cells.
+    """
 
     chosen: NDArray[Any]
     probabilities: NDArray[Any]
@@ -54,7 +57,7 @@ def write_predictions(
 
         def write(batch: Predictions) -> None:
             columns = {f"p{k}": p.copy() for k, p in enumerate(batch.probabilities.T)}
-            cells = ["$1[chosen + 1]", *columns]
+            cells = ["$1[chosen + 1]", *(f"nullif({name}, 'NaN'::DOUBLE)" for name in columns)]
             if batch.ids is not None:
                 cells, columns["id"] = ["as_text(id::VARCHAR)", *cells], batch.ids
             database.register("batch", columns | {"chosen": batch.chosen})

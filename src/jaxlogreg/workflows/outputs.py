@@ -1,8 +1,10 @@
 """Check where a result will go, before the work of making it."""
 
 import os
+import stat
 import sys
 from collections.abc import Iterable
+from io import UnsupportedOperation
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -28,6 +30,17 @@ def checked_output(path: Path, inputs: Iterable[Path]) -> Path:
     except OSError as error:
         raise UserError(f"cannot write --out {path}: {error.strerror}: {target.parent}") from None
     return target
+
+
+def require_apart_from_stdout(inputs: Iterable[Path]) -> None:
+    """Refuse a standard output that leads into one of the inputs, as after ``>>``."""
+    try:
+        output = os.fstat(sys.stdout.fileno())
+    except UnsupportedOperation:  # It is no file.
+        return
+    for each in inputs if stat.S_ISREG(output.st_mode) else ():
+        if os.path.samestat(output, _status(each)):
+            raise UserError(f"standard output leads into the input {each}; use another file")
 
 
 def _status(path: Path) -> os.stat_result:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from jaxlogreg.cli import placement
-from jaxlogreg.cli.parsing import Commands, count, number, size
+from jaxlogreg.cli.parsing import Commands, count, number
 from jaxlogreg.cli.table_arguments import add_data, add_roles
 
 
@@ -12,7 +12,7 @@ def _alpha(text: str) -> float | str:
 
 
 def add_to(commands: Commands) -> None:
-    """Declare the command. The defaults of the model are those of `workflows.fit.Settings`."""
+    """Declare the command. The defaults of the model are those of `workflows.fit.settings`."""
     parser = commands.add_parser(
         "fit",
         help="fit a model to a table, score it on held-out rows, and save it",
@@ -52,13 +52,5 @@ def add_to(commands: Commands) -> None:
     )
     add("--seed", type=count, metavar="N", help="decides which rows are held out (default: 0)")
     add_data(parser)
-    add = parser.add_argument_group("large data").add_argument
-    add(
-        "--memory",
-        type=size,
-        metavar="SIZE",
-        help="stream data that need more than this, such as 4G; 0 always streams "
-        "(default: half of the free memory)",
-    )
-    add("--resume", action="store_true", help="go on from the checkpoint of a fit that was stopped")
+    placement.add_large_data_arguments(parser)
     placement.add_arguments(parser)

@@ -3,6 +3,7 @@
 import argparse
 
 from jaxlogreg.cli.parsing import Commands, number
+from jaxlogreg.cli.placement import add_device
 from jaxlogreg.cli.table_arguments import add_data, add_roles
 
 
@@ -46,4 +47,5 @@ def add_to(commands: Commands) -> None:
         metavar="P",
         help="the coverage of the intervals (default: 0.95)",
     )
+    add_device(parser)
     add_data(parser)

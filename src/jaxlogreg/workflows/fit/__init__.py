@@ -1,0 +1,1 @@
+"""The work of the command ``fit``, which `procedure.fit_store` leads."""

@@ -1,0 +1,93 @@
+"""What shows only in a process of its own: imports, the cache, pipes and the terminal."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from support.table_commands import call, finish, fit, mixed_table, start
+
+from jaxlogreg.cli import cache
+
+FIT = ("fit", "data.csv", "--label=label", "--out=model.json")
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    mixed_table(0, 3000).to_csv("data.csv", index=False)
+
+
+def traced(*arguments, **keywords):
+    """Return how a command ended, and the packages that it imported."""
+    (ended,) = finish(start(*arguments, python=["-X", "importtime"], **keywords))
+    assert ended.code == 0, ended.err
+    packages = set(re.findall(r"^import time:.*\| +(\w+)", ended.err, re.MULTILINE))
+    assert "jaxlogreg" in packages
+    return ended, packages
+
+
+def test_help_imports_nothing_heavy():
+    ended, packages = traced("--help")
+    assert all(command in ended.out for command in ("fit", "predict", "infer", "run"))
+    assert not packages & {"jax", "numpy", "scipy", "duckdb", "rich", "pydantic"}
+
+
+def test_a_second_fit_compiles_nothing_and_neither_command_loads_what_it_does_not_need():
+    logging = {"JAX_EXPLAIN_CACHE_MISSES": "1", "JAX_LOG_COMPILES": "1"}
+    first, packages = traced(*FIT, env=logging)
+    assert not packages & {"sklearn", "optax", "pydantic", "matplotlib"}
+    kept = sorted(Path().rglob("jaxlogreg/compiled/*-cache"))
+    assert kept
+    assert all(path.with_name(path.name[:-5] + "atime").exists() for path in kept)  # It is limited.
+    second, _ = traced(*FIT, env=logging)
+    assert "CACHE MISS for 'jit" in first.err
+    assert "CACHE MISS for 'jit" not in second.err
+    assert sorted(Path().rglob("jaxlogreg/compiled/*-cache")) == kept
+    assert second.out == first.out
+
+    with Path("data.csv").open() as rows:
+        ended, packages = traced("predict", "model.json", "-", stdin=rows)
+    assert ended.rows == call("predict", "model.json", "data.csv").rows
+    assert not packages & {"jax", "scipy", "sklearn"}
+
+
+def test_the_cache_yields_to_the_users_own_and_to_a_folder_that_cannot_be_made(monkeypatch):
+    monkeypatch.setattr(cache, "user_cache_path", lambda name: Path("data.csv", name))
+    for environment in ({}, {"JAX_COMPILATION_CACHE_DIR": "mine"}):
+        monkeypatch.setattr(os, "environ", dict(environment))
+        cache.keep_compiled_code()
+        assert os.environ == environment
+
+
+def test_a_closed_pipe_is_quiet():
+    assert fit("data.csv", "label").code == 0
+    reader, writer = os.pipe()
+    os.close(reader)
+    (ended,) = finish(start("predict", "model.json", "data.csv", stdout=writer))
+    os.close(writer)
+    assert (ended.code, ended.err) == (141, "")
+
+
+def test_predictions_are_not_appended_to_an_input():
+    assert fit("data.csv", "label").code == 0
+    before = Path("data.csv").read_bytes()
+    with Path("data.csv").open("a") as appended:
+        (ended,) = finish(start("predict", "model.json", "data.csv", stdout=appended))
+    assert (ended.code, Path("data.csv").read_bytes()) == (2, before)
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
+def test_a_terminal_shows_progress_apart_from_the_results():
+    screen, device = os.openpty()
+    process = start(*FIT, "--json", "--memory=0", stderr=device, env={"TERM": "xterm"})
+    os.close(device)
+    shown = b""
+    with suppress(OSError):  # The process has ended.
+        while part := os.read(screen, 1 << 16):
+            shown += part
+    os.close(screen)
+    assert finish(process)[0].json["streamed"]
+    assert b"fitting all rows" in shown
+    assert b"/3000" in shown
