@@ -138,6 +138,8 @@ def test_numbers_alone_never_meet_the_encoder():
         (FRAME.assign(dose=["?", *map(str, DAY[1:] % 3)]), r"'dose' .* as text, and also '\?'"),
         (FRAME.assign(dose=list(map(str, DAY))), "'dose' of X holds numbers as text; convert"),
         (FRAME.assign(day=["soon", *map(str, DATES[1:])]), "'day' .* as text, and also 'soon'"),
+        (FRAME.assign(day=STAMPS.strftime("%d/%m/%Y")), "'day' of X holds dates as text; convert"),
+        (FRAME.assign(dose=[f"${day:,}" for day in DAY]), "'dose' of X holds numbers as text"),
         (FRAME.set_axis(["site", "dose", "dose", "day"], axis=1), "two columns named 'dose'"),
         (FRAME[[]].assign(site="east"), "no column of X is left"),
         (FRAME[[]].assign(key=[f"p{row}" for row in range(N)]), "no column of X is left"),

@@ -298,3 +298,10 @@ def test_damage_to_any_field_is_refused_on_loading_or_leaves_a_sound_model(sourc
     assert len(refusals) > 300
     assert all(message.startswith(str(path)) for message in refusals)
     assert all(re.search("column|feature", message) for message in mismatches)
+
+
+def test_the_example_in_the_manual_gives_its_answer(path):
+    page = (DATA.parents[1] / "docs" / "model-file.md").read_text(encoding="utf-8")
+    path.write_text(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])
+    found = jlr.load(path).predict_proba(pd.DataFrame({"site": ["west"], "dose": [6]}))
+    assert_allclose(found, [[expit(1), expit(-1)]])

@@ -1,36 +1,28 @@
 """Read a pandas or polars frame as `Columns`, without importing either library first."""
 
 import datetime
-import re
 import sys
 from collections import Counter
-from collections.abc import Callable
 from decimal import Decimal
 from numbers import Real
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from jaxlogreg.inputs.columns import MOST_COLUMNS, Array, Category, Columns, is_identifier
+from jaxlogreg.inputs.columns import MOST_COLUMNS, Array, Category, Columns
 from jaxlogreg.inputs.encoding.encoder import Encoder
-from jaxlogreg.inputs.encoding.factors import in_order, level_as_number, number_as_level
+from jaxlogreg.inputs.encoding.factors import in_order, number_as_level
 from jaxlogreg.inputs.encoding.matching import require_names
-from jaxlogreg.inputs.encoding.surprises import quoted
+from jaxlogreg.inputs.frame_text import (
+    Column,
+    as_dates,
+    days_since_1970,
+    identifier_note,
+    settle_text,
+)
 
 _DAY = np.timedelta64(1, "D")
-_EPOCH = datetime.datetime(1970, 1, 1)
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].+)?")
 _KINDS = {"b": "b", "i": "f", "u": "f", "f": "f"}
-_STRAY_SHARE = 0.1
-_MOST_CODES = 20  # So few whole numbers, written as text, are taken for the codes of levels.
-
-
-class _Column(NamedTuple):
-    """Numbers with NaN for missing; or, with ``levels``, codes with -1 for missing."""
-
-    kind: Literal["number", "duration", "date", "boolean", "text", "declared"]
-    values: Array
-    levels: list[str] | None = None
 
 
 def is_frame(X: Any) -> bool:
@@ -64,8 +56,8 @@ def read_frame(X: Any) -> tuple[Columns, list[str]] | None:
     for place, name in enumerate(names):
         column = _read(X, place, name)
         if column.kind == "text":
-            column = _settle_text(name, column)
-        if note := _identifier_note(name, column):
+            column = settle_text(name, column)
+        if note := identifier_note(name, column):
             notes.append(note)
         else:
             kept[name] = column
@@ -85,7 +77,7 @@ def read_frame_for(encoder: Encoder, X: Any) -> Columns:
     _require_once(names, wanted)
     found = {name: _read(X, places[name], name) for name in wanted}
     for name in encoder.dates:
-        found[name] = column = _as_dates(name, found[name]) or found[name]
+        found[name] = column = as_dates(name, found[name]) or found[name]
         is_blank = column.values < 0 if column.levels is not None else np.isnan(column.values)
         if column.kind != "date" and not is_blank.all():
             raise ValueError(f"column {name!r} of X must hold dates, as it did in training")
@@ -98,7 +90,7 @@ def _require_once(names: list[str], wanted: list[str]) -> None:
         raise ValueError(f"X has two columns named {repeated[0]!r}; rename one")
 
 
-def _assemble(columns: dict[str, _Column], n_rows: int) -> Columns:
+def _assemble(columns: dict[str, Column], n_rows: int) -> Columns:
     numeric = [name for name, column in columns.items() if column.levels is None]
     numbers = np.empty((len(numeric), n_rows))
     for row, name in zip(numbers, numeric, strict=True):
@@ -110,20 +102,20 @@ def _assemble(columns: dict[str, _Column], n_rows: int) -> Columns:
     return Columns(numeric, numbers.T, categories, dates, tuple(columns))
 
 
-def _read(X: Any, place: int, name: str) -> _Column:
+def _read(X: Any, place: int, name: str) -> Column:
     if hasattr(X, "iloc"):
         return _read_pandas(X.iloc[:, place], name)
     return _read_polars(X.to_series(place), name)
 
 
-def _read_pandas(series: Any, name: str) -> _Column:
+def _read_pandas(series: Any, name: str) -> Column:
     if series.dtype.name == "category":
         return _with_levels("declared", series.cat.categories.tolist(), series.cat.codes.to_numpy())
     if series.dtype.name.startswith("period"):
         series = series.dt.to_timestamp()
     kind = series.dtype.kind
     if kind in "iuf":
-        return _Column("number", series.to_numpy(np.float64, na_value=np.nan))
+        return Column("number", series.to_numpy(np.float64, na_value=np.nan))
     if kind in "Mm":
         return _in_days(
             series.to_numpy(f"{kind}8[us]", na_value=np.array("NaT", f"{kind}8[us]")[()])
@@ -135,14 +127,14 @@ def _read_pandas(series: Any, name: str) -> _Column:
     return _from_objects(distinct.tolist(), codes, name)
 
 
-def _read_polars(series: Any, name: str) -> _Column:
+def _read_polars(series: Any, name: str) -> Column:
     polars, dtype = sys.modules["polars"], series.dtype
     if dtype.is_numeric() or dtype == polars.Null:
-        return _Column("number", series.cast(polars.Float64).to_numpy())
+        return Column("number", series.cast(polars.Float64).to_numpy())
     if dtype in (polars.Date, polars.Datetime, polars.Duration):
         return _in_days(series.to_numpy())
     if dtype == polars.Boolean:
-        return _Column(
+        return Column(
             "boolean", series.cast(polars.Int8).fill_null(-1).to_numpy(), ["False", "True"]
         )
     if dtype not in (polars.String, polars.Categorical, polars.Enum):
@@ -155,13 +147,13 @@ def _read_polars(series: Any, name: str) -> _Column:
     return _with_levels(kind, series.dtype.categories.to_list(), codes)
 
 
-def _in_days(values: Array) -> _Column:
+def _in_days(values: Array) -> Column:
     if values.dtype.kind == "m":
-        return _Column("duration", values / _DAY)
-    return _Column("date", (values - np.datetime64(0, "D")) / _DAY)
+        return Column("duration", values / _DAY)
+    return Column("date", (values - np.datetime64(0, "D")) / _DAY)
 
 
-def _from_objects(distinct: list[Any], codes: Array, name: str) -> _Column:
+def _from_objects(distinct: list[Any], codes: Array, name: str) -> Column:
     """Tell what a column of Python objects holds from its distinct values."""
 
     def all_are(*kinds: type) -> bool:
@@ -171,9 +163,9 @@ def _from_objects(distinct: list[Any], codes: Array, name: str) -> _Column:
     if distinct and all_are(bool, np.bool_):
         return _with_levels("boolean", distinct, codes)
     if all_are(Real, Decimal):
-        return _Column("number", np.array([*distinct, np.nan], float)[codes])
+        return Column("number", np.array([*distinct, np.nan], float)[codes])
     if all_are(datetime.date):
-        return _Column("date", np.array([*map(_days, distinct), np.nan])[codes])
+        return Column("date", np.array([*map(days_since_1970, distinct), np.nan])[codes])
     if all_are(str):
         return _with_levels("text", distinct, codes)
     listed = ", ".join(sorted(kind.__name__ for kind in types))
@@ -183,14 +175,7 @@ def _from_objects(distinct: list[Any], codes: Array, name: str) -> _Column:
     )
 
 
-def _days(date: datetime.date) -> float:
-    if not isinstance(date, datetime.datetime):
-        return (date - _EPOCH.date()).days
-    epoch = _EPOCH.replace(tzinfo=datetime.UTC) if date.tzinfo else _EPOCH
-    return (date - epoch) / datetime.timedelta(1)
-
-
-def _with_levels(kind: Any, values: list[Any], codes: Array) -> _Column:
+def _with_levels(kind: Any, values: list[Any], codes: Array) -> Column:
     """Spell the levels as a file would give them: trimmed, and sorted unless they are declared."""
     spelt = [number_as_level(v) if isinstance(v, float) else str(v).strip() for v in values]
     levels = [level for level in dict.fromkeys(spelt) if level]
@@ -198,72 +183,4 @@ def _with_levels(kind: Any, values: list[Any], codes: Array) -> _Column:
     if levels != spelt:
         places = {level: place for place, level in enumerate(levels)}
         codes = np.array([*(places.get(level, -1) for level in spelt), -1], np.int32)[codes]
-    return _Column(kind, codes, levels)
-
-
-def _level_as_days(level: str) -> float | None:
-    if not _ISO_DATE.fullmatch(level):
-        return None
-    try:
-        return _days(datetime.datetime.fromisoformat(level))
-    except ValueError:
-        return None
-
-
-def _level_as_numeral(level: str) -> float | None:
-    return None if level.isalpha() else level_as_number(level)
-
-
-def _parse(name: str, column: _Column, read: Callable[[str], Any], what: str) -> Array | None:
-    """Return each level's value and then NaN, or None if the column is words.
-
-    A few stray words among values are refused, so that they never make a quantity a category.
-    """
-    levels, codes = column.levels or [], column.values
-    values = np.array([*map(read, levels), None], float)
-    is_word = np.r_[np.isnan(values[:-1]), False]
-    if not is_word.any():
-        return values
-    share = np.count_nonzero(is_word[codes]) / max(int(np.count_nonzero(codes >= 0)), 1)
-    if share >= (0.5 if is_word.sum() == 1 else _STRAY_SHARE):
-        return None
-    raise _as_text(name, what, f", and also {quoted(levels[is_word.argmax()])}")
-
-
-def _as_text(name: str, what: str, besides: str = "") -> ValueError:
-    return ValueError(
-        f"column {name!r} of X holds {what} as text{besides}; convert it to {what}, or to a "
-        "categorical if they are levels"
-    )
-
-
-def _as_dates(name: str, column: _Column) -> _Column | None:
-    """Return text as dates if it is in ISO 8601, as when a CSV's dates were not parsed."""
-    days = _parse(name, column, _level_as_days, "dates") if column.levels else None
-    return None if days is None else _Column("date", days[column.values])
-
-
-def _settle_text(name: str, column: _Column) -> _Column:
-    """Tell dates and quantities that were read as text from words, codes and keys."""
-    if dates := _as_dates(name, column):
-        return dates
-    if (values := _parse(name, column, _level_as_numeral, "numbers")) is None:
-        return column
-    if np.any(values[:-1] % 1):
-        return _Column("number", values[column.values])
-    if len(values) - 1 <= _MOST_CODES or _identifier_note(name, column):
-        return column
-    raise _as_text(name, "numbers")
-
-
-def _identifier_note(name: str, column: _Column) -> str | None:
-    """Say why a column is left out, if it is."""
-    if column.kind != "text":
-        return None
-    n_levels, n_filled = len(column.levels or ()), int(np.count_nonzero(column.values >= 0))
-    if not is_identifier(n_levels, n_filled):
-        return None
-    return (
-        f"left out column {quoted(name)} as an identifier: it has {n_levels:,} different values "
-        f"in {n_filled:,} rows"
-    )
+    return Column(kind, codes, levels)
