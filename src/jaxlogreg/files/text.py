@@ -32,13 +32,19 @@ def open_bytes(path: Path) -> io.BufferedReader | gzip.GzipFile:
 
 
 def find_encoding(path: Path) -> str:
-    """Return the encoding of a text file, judged where it first shows: that may be at its end."""
+    """Return the encoding of a text file, judged by the lines that show it, wherever they are."""
     with open_bytes(path) as stream:
-        sample = b""
-        while sample.isascii() and b"\0" not in sample and (block := stream.read(_BLOCK_BYTES)):
-            sample = block
-        if b"\0" not in sample:  # End on a whole character.
-            sample += stream.readline(_BLOCK_BYTES)
+        sample = block = stream.read(_BLOCK_BYTES)
+        if b"\0" not in sample:  # Its lines can be told apart, as those of UTF-16 cannot.
+            telling = b""
+            while block and len(telling) < _BLOCK_BYTES:
+                block += stream.readline(_BLOCK_BYTES)
+                if not block.isascii():
+                    telling += b"".join(
+                        line for line in block.splitlines(True) if not line.isascii()
+                    )
+                block = stream.read(_BLOCK_BYTES)
+            sample = telling or sample
     found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_SAVED_AS)
     if found["encoding"] is None:
         raise UserError(f"{path} is not a text file; save a table as CSV, or name its encoding")

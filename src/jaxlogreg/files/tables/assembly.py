@@ -6,16 +6,22 @@ from jaxlogreg.errors import UserError
 from jaxlogreg.files.tables.catalogue import Catalogue
 from jaxlogreg.files.tables.cells.batch import Vector
 from jaxlogreg.files.tables.cells.census import Example
-from jaxlogreg.files.tables.cells.levels import in_order, match_levels, name_levels, recoding
+from jaxlogreg.files.tables.cells.levels import match_levels, name_levels, recoding
 from jaxlogreg.files.tables.cells.looks import NUMBER, Look, look_of
 from jaxlogreg.files.tables.cells.numbers import SURE_MISSING_WORDS, read_numbers
-from jaxlogreg.files.tables.classes import name_number, order_classes, require_few_classes
-from jaxlogreg.files.tables.plan import MOST_LEVELS, Column, Plan
+from jaxlogreg.files.tables.classes import (
+    name_number,
+    order_classes,
+    require_few_classes,
+    require_no_measurements,
+)
+from jaxlogreg.files.tables.plan import Column, Plan
 from jaxlogreg.files.tables.scan import Evidence, Scan
 from jaxlogreg.files.tables.spool import Chunk
 from jaxlogreg.files.tables.table import Rows
 from jaxlogreg.files.tables.wording import quote
-from jaxlogreg.inputs.columns import Category, Columns
+from jaxlogreg.inputs.columns import MOST_LEVELS, Category, Columns
+from jaxlogreg.inputs.encoding.factors import in_order
 
 _MOST_FIGURES_AS_LEVELS = 12
 _MOST_WORDS_AMONG_NUMBERS = 3
@@ -125,6 +131,8 @@ class Assembly:
             require_few_classes(column.name, len(texts), vocabulary.n_filled, self._options)
         if plan.readings[index].kind == "number":
             values = read_numbers(texts, plan.decimal or ".")
+            if column.kind is None:
+                require_no_measurements(column.name, set(values), self._options)
             class_of = dict(zip(texts, map(name_number, values), strict=True))
         else:
             class_of = self._name_levels(index)

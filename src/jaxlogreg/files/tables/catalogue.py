@@ -1,7 +1,8 @@
 """The files of one table, each opened when it is first needed."""
 
 from collections.abc import Collection
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from functools import cached_property
 from pathlib import Path
 
 from jaxlogreg.errors import UserError
@@ -11,6 +12,7 @@ from jaxlogreg.files.tables.paths import File, open_file
 from jaxlogreg.files.tables.request import Options
 from jaxlogreg.files.tables.sources.arrays import ArrayFile
 from jaxlogreg.files.tables.sources.base import Source
+from jaxlogreg.files.tables.sources.database import Database
 from jaxlogreg.files.tables.sources.delimited import DelimitedFile
 from jaxlogreg.files.tables.sources.parquet import ParquetFile
 from jaxlogreg.files.tables.wording import about, quote
@@ -22,10 +24,14 @@ class Catalogue:
     def __init__(
         self, paths: list[Path], sought: Collection[str], options: Options, resources: ExitStack
     ) -> None:
-        """Open nothing yet. Copies of pipes last until ``resources`` closes."""
+        """Open nothing yet. The database and copies of pipes last until ``resources`` closes."""
         self.paths, self.sought, self.options, self._resources = paths, sought, options, resources
         self._files: dict[int, File] = {}
         self._sources: dict[int, Source] = {}
+
+    @cached_property
+    def _database(self) -> Database:
+        return self._resources.enter_context(closing(Database()))
 
     def file(self, number: int) -> File:
         """Return a file's name and format."""
@@ -41,12 +47,15 @@ class Catalogue:
         if number not in self._sources:
             file = self.file(number)
             with about(file.name):
-                if file.format == "delimited":
-                    self._sources[number] = DelimitedFile(file, self.sought, self.options)
-                else:
-                    reader = ParquetFile if file.format == "parquet" else ArrayFile
-                    self._sources[number] = reader(file, self.options)
+                self._sources[number] = self._open(file)
         return self._sources[number]
+
+    def _open(self, file: File) -> Source:
+        if file.format == "delimited":
+            return DelimitedFile(file, self.sought, self.options, self._database)
+        if file.format == "parquet":
+            return ParquetFile(file, self.options, self._database)
+        return ArrayFile(file, self.options)
 
     @property
     def name(self) -> str:

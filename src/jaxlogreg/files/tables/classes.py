@@ -1,6 +1,6 @@
 """The classes of a label column."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from jaxlogreg.errors import UserError, suggest
 from jaxlogreg.files.tables.cells.levels import match_levels
@@ -9,10 +9,21 @@ from jaxlogreg.files.tables.request import Options
 from jaxlogreg.files.tables.wording import listed
 from jaxlogreg.inputs.columns import is_identifier
 
+_MOST_CLASSES_WITH_FRACTIONS = 20
+
 
 def name_number(value: float) -> str:
     """Spell a class that is a number."""
     return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def require_no_measurements(label: str, values: Collection[float], options: Options) -> None:
+    """Refuse many different numbers of which some are not whole."""
+    if len(values) > _MOST_CLASSES_WITH_FRACTIONS and any(value % 1 for value in values):
+        raise UserError(
+            f"label column {label!r} has {len(values):,} different numbers, some with fractions, so "
+            f"it does not hold classes; if it does, name it in {options.spell('categorical')}"
+        )
 
 
 def require_few_classes(label: str, n_classes: int, n_rows: int, options: Options) -> None:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 
 from jaxlogreg.errors import UserError, suggest
 from jaxlogreg.files.tables.request import Options, Roles
+from jaxlogreg.inputs.columns import MOST_COLUMNS
 
-MOST_COLUMNS = 50_000
 SIDE_ROLES = ("weights", "trials", "offset", "clusters", "identifier")
 
 
@@ -49,6 +49,14 @@ class Names:
     def matches(self, name: str) -> list[int]:
         """Return the columns of this name, or else those that differ only in case and spacing."""
         return self._exact.get(name) or self._folded.get(fold(name), [])
+
+    def adopt(self, names: Sequence[str], others: Sequence[str]) -> None:
+        """Give ``names`` in order to the columns but ``others``, if some lack them and all fit."""
+        taken = {position for name in others for position in self.matches(name)}
+        free = [at for at, name in enumerate(self.names) if name and at not in taken]
+        if len(free) == len(names) and not all(map(self.matches, names)):
+            self._exact.update({name: [at] for name, at in zip(names, free, strict=True)})
+            self.notes.append("took the columns in their order, as the model has no names for them")
 
     def require(self, name: str, setting: str | None = None) -> int:
         """Return the position of a column, which ``setting`` may have named."""

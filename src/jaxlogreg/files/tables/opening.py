@@ -1,6 +1,7 @@
 """Open files as one table, to learn from or to predict."""
 
 from contextlib import ExitStack
+from typing import Any
 
 from jaxlogreg.errors import UserError
 from jaxlogreg.files.tables.catalogue import Catalogue
@@ -40,16 +41,11 @@ def open_table(
     sought = [name for name in (*named, *(roles.features or ()), *roles.drop) if name]
     team = Team(distributed=distributed)
     files = team.together(lambda: find_files(paths))
-    if (
-        team.size > 1
-        and len(
-            set(team.pool(lambda: 0 if any(map(is_pipe, files)) else len(files))) | {len(files)}
-        )
-        > 1
-    ):
+    counts = team.pool(lambda: [len(files), any(map(is_pipe, files))])
+    if team.size > 1 and any(each != [len(files), False] for each in counts):
         raise UserError("every process must be given the same files, and none may be a pipe")
-    with ExitStack() as resources:
-        catalogue = Catalogue(files, sought, options, resources)
+    with ExitStack() as resources, ExitStack() as while_opening:
+        catalogue = Catalogue(files, sought, options, while_opening)
         spool = team.together(lambda: Spool(resources, on_disk=stream))
         first = team.together(lambda: catalogue.file(0))
         with about(catalogue.name, [str(path) for path in files]):
@@ -65,13 +61,27 @@ def open_table(
 def open_for_prediction(paths: Paths, expected: Expected, options: Options | None = None) -> Table:
     """Read a model's columns in bounded memory: one row for each data row, and no label."""
     files, columns = find_files(paths), columns_to_predict(expected)
-    with ExitStack() as resources:
+    with ExitStack() as resources, ExitStack() as while_opening:
         sought = [column.name for column in columns]
-        catalogue = Catalogue(files, sought, (options or Options()).checked(), resources)
+        catalogue = Catalogue(files, sought, (options or Options()).checked(), while_opening)
         spool = Spool(resources, on_disk=True)
         with about(catalogue.name, [str(path) for path in files]):
             if catalogue.file(0).format == "libsvm":
                 return predict_libsvm(catalogue, expected, spool, resources)
+            if expected.by_position:
+                others = [column.name for column in columns if column.role != "feature"]
+                for number in range(len(files)):
+                    catalogue.source(number).names.adopt(list(expected.kinds), others)
             return read_columns(
-                catalogue, columns, Team(), spool, resources, hints=expected.conventions
+                catalogue, columns, Team(), spool, resources, hints=_hints(expected)
             )
+
+
+def _hints(expected: Expected) -> dict[str, str]:
+    """Return the conventions, which may come from a model file that was edited."""
+    hints: dict[str, Any] = expected.conventions or {}
+    known: dict[str, Any] = {
+        name: hints[name] for name in ("decimal", "date_order") if name in hints
+    }
+    Options(**known, spell="the model's hint {}".format).checked()
+    return known

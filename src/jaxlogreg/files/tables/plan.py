@@ -7,8 +7,8 @@ from jaxlogreg.errors import UserError
 from jaxlogreg.files.tables.names import SIDE_ROLES, Names, choose_features
 from jaxlogreg.files.tables.request import Expected, Kind, Options, Roles
 from jaxlogreg.files.tables.sources.base import Form
+from jaxlogreg.inputs.columns import MOST_LEVELS
 
-MOST_LEVELS = 250_000
 MOST_CLASSES = 1_000
 _KIND_OF_ROLE: dict[str, Kind] = {
     **dict.fromkeys(("successes", "weights", "trials", "offset"), "number"),

@@ -16,6 +16,8 @@ from jaxlogreg.files.tables.table import Table
 from jaxlogreg.files.tables.team import Team
 from jaxlogreg.files.tables.verdict import Verdict
 
+_MOST_SCANS = 5
+
 
 def read_columns(
     catalogue: Catalogue,
@@ -31,7 +33,7 @@ def read_columns(
     hints = hints or {}
     verdict = _guess(catalogue, columns, team, hints)
     plan = verdict.plan(verdict.decimal)
-    while True:
+    for _ in range(_MOST_SCANS):
         spool.clear()
         scan, shares = Scan(catalogue, columns, plan), team.shares(len(catalogue.paths))
         evidence = scan.merge(team.pool(lambda: scan.run(shares, spool)))  # noqa: B023
@@ -40,6 +42,11 @@ def read_columns(
         if verdict.readings == plan.readings and (decimal or ".") == (plan.decimal or "."):
             break
         plan = _revise(plan, verdict.readings, decimal)
+    else:
+        raise UserError(
+            "the kinds of its columns cannot be told; name them in "
+            f"{catalogue.options.spell('categorical')} and {catalogue.options.spell('numeric')}"
+        )
 
     notes = list(verdict.check(decimal))
     if evidence.fault:

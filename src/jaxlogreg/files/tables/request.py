@@ -106,6 +106,8 @@ class Expected(NamedTuple):
         conventions: `Table.conventions` of the training table, for what this one cannot settle.
         offset: A column of numbers to add to the log-odds.
         identifier: A column to carry through as its exact text.
+        by_position: Whether the model's names were made up. A file that lacks them, but has as
+            many columns, then gives its own in order.
     """
 
     kinds: dict[str, Kind]
@@ -113,3 +115,4 @@ class Expected(NamedTuple):
     conventions: dict[str, str] | None = None
     offset: str | None = None
     identifier: str | None = None
+    by_position: bool = False

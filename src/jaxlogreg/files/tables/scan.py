@@ -12,13 +12,14 @@ from jaxlogreg.files.tables.cells.batch import Batch, Cells, Place, Places, Text
 from jaxlogreg.files.tables.cells.census import Census
 from jaxlogreg.files.tables.cells.dates import ORDERS
 from jaxlogreg.files.tables.cells.levels import Vocabulary
-from jaxlogreg.files.tables.cells.looks import Look, examine, trim
+from jaxlogreg.files.tables.cells.looks import DATE, NUMBER, Look, examine, trim
 from jaxlogreg.files.tables.plan import Column, Plan
 from jaxlogreg.files.tables.sources.base import Query
 from jaxlogreg.files.tables.spool import Chunk, Spool
 from jaxlogreg.files.tables.team import Share
 from jaxlogreg.files.tables.wording import about, count
 
+_MOST_WEIGHT = 1e100
 _NEEDED = {
     "label": "label",
     "successes": "label",
@@ -163,7 +164,8 @@ class Scan:
             values = self._blank_missing(cells)
             census.add_numbers(len(values) - int(np.count_nonzero(np.isnan(values))))
             return values
-        if encode and self.vocabularies[index].is_full and self._is_training:
+        is_full = encode and self.vocabularies[index].is_full and self._is_training
+        if is_full and not census.mostly(NUMBER | DATE):
             return np.zeros(len(cells.codes))  # It will be left out or refused.
         column = trim(cells, self._missing)
         if self._columns[index].known is not None and encode:
@@ -187,6 +189,7 @@ class Scan:
         """Remember the first fault. It counts only if the plan proves right."""
         faults: list[tuple[str, str, Vector]]
         faults = [(r, "is negative", chunk[r] < 0) for r in ("weights", "trials") if r in chunk]
+        faults += [(r, f"is above {_MOST_WEIGHT:g}", chunk[r] > _MOST_WEIGHT) for r, _, _ in faults]
         if "trials" in chunk:
             successes, trials = chunk["successes"], chunk["trials"]
             faults += [

@@ -3,12 +3,11 @@
 import os
 import sys
 from contextlib import ExitStack
+from typing import Any
 
-from jaxlogreg.files.tables.paths import File, Paths, find_files, is_pipe, open_file, reading
+from jaxlogreg.files.tables.catalogue import Catalogue
+from jaxlogreg.files.tables.paths import Paths, find_files, is_pipe, reading
 from jaxlogreg.files.tables.request import Options
-from jaxlogreg.files.tables.sources.arrays import ArrayFile
-from jaxlogreg.files.tables.sources.parquet import ParquetFile
-from jaxlogreg.files.tables.wording import about
 from jaxlogreg.files.text import open_bytes
 
 _SAMPLE_BYTES = 1 << 20
@@ -25,17 +24,18 @@ def estimate_bytes(paths: Paths) -> int:
     if any(map(is_pipe, files)):
         return sys.maxsize
     with ExitStack() as resources:
-        return sum(_estimate(open_file(path, resources)) for path in files)
+        catalogue = Catalogue(files, (), Options(), resources)
+        return sum(_estimate(catalogue, number) for number in range(len(files)))
 
 
-def _estimate(file: File) -> int:
-    with about(file.name), reading(file.name):
-        if file.format not in ("delimited", "libsvm"):
-            source = (ParquetFile if file.format == "parquet" else ArrayFile)(file, Options())
-            return _CELL_BYTES * source.n_rows * len(source.names.names)
-        with open_bytes(file.path) as stream:
-            sample = stream.read(_SAMPLE_BYTES)
-            n_read = os.lseek(stream.fileno(), 0, os.SEEK_CUR)
+def _estimate(catalogue: Catalogue, number: int) -> int:
+    file = catalogue.file(number)
+    if file.format not in ("delimited", "libsvm"):
+        source: Any = catalogue.source(number)
+        return _CELL_BYTES * source.n_rows * len(source.names.names)
+    with reading(file.name), open_bytes(file.path) as stream:
+        sample = stream.read(_SAMPLE_BYTES)
+        n_read = os.lseek(stream.fileno(), 0, os.SEEK_CUR)
     if file.format == "libsvm":
         size = _SPARSE_CELL_BYTES * (sample.count(b":") + sample.count(b"\n"))
     else:

@@ -13,6 +13,7 @@ from jaxlogreg.files.tables.sources.base import Form
 
 _SHORTEST_CODE = 3
 _MOST_EXACT_DIGITS = 15
+_UNSURE = Look.UNSURE_POINT | Look.UNSURE_COMMA
 _MARK_NAMES = {".": "point", ",": "comma"}
 
 
@@ -69,7 +70,10 @@ class Verdict:
             census.count(Look.UNSURE_POINT) > census.count(Look.UNSURE_POINT, Look.BETWEEN_COMMAS)
             for _, census in self._numbers
         )
-        return self.decimal or ("." if is_bare else self._hints.get("decimal"))
+        if self.decimal or is_bare:
+            return self.decimal or "."
+        is_open = any(census.count(_UNSURE) for _, census in self._numbers)
+        return self._hints.get("decimal") if is_open else None
 
     def _orders(self, census: Census) -> list[str]:
         """Return the orders that a column may have; the first is the likeliest."""
@@ -113,7 +117,7 @@ class Verdict:
         if stray := census.first(Look.FILLED, NUMBER):
             verb = "must hold" if column.kind else "holds"
             raise self._refuse(column, f"{verb} numbers, but {show(stray)}", is_word=True)
-        if decimal is None and (unsure := census.first(Look.UNSURE_POINT | Look.UNSURE_COMMA)):
+        if decimal is None and (unsure := census.first(_UNSURE)):
             raise UserError(
                 f"in column {column.name!r}, {show(unsure)}, which could have decimals or "
                 f'thousands; set {setting} to "." or ","'

@@ -25,7 +25,7 @@ class Places(NamedTuple):
 
 
 class Texts(NamedTuple):
-    """A column of text: row i has ``texts[codes[i]]``, and every text is in some row."""
+    """A column of text: row i has ``texts[codes[i]]``, with the texts in the order of the rows."""
 
     texts: list[str]
     codes: Vector
@@ -42,6 +42,14 @@ class Texts(NamedTuple):
         np.minimum.at(first, self.codes, np.arange(len(self.codes)))
         return first
 
+    def compact(self) -> "Texts":
+        """Keep only the texts that are in some row, in the order of the rows."""
+        first = self.first_rows()
+        used = np.flatnonzero(first < len(self.codes))
+        used = used[first[used].argsort()]
+        first[used] = np.arange(len(used))
+        return Texts([self.texts[code] for code in used.tolist()], first[self.codes])
+
 
 Cells: TypeAlias = Vector | Texts
 """A column: float64 with NaN for missing, or text."""
@@ -51,8 +59,7 @@ def take(column: Cells, kept: Vector) -> Cells:
     """Return the rows that a mask marks."""
     if not isinstance(column, Texts):
         return column[kept]
-    used, codes = np.unique(column.codes[kept], return_inverse=True)
-    return Texts([column.texts[code] for code in used.tolist()], codes)
+    return Texts(column.texts, column.codes[kept]).compact()
 
 
 class Batch(NamedTuple):

@@ -1,4 +1,4 @@
-"""The levels of a column of words: collect them, put them in order, and match them to a model's."""
+"""The levels of a column of words: collect them, name them, and match them to a model's."""
 
 import re
 import unicodedata
@@ -73,14 +73,6 @@ def spelling(text: str) -> str:
     if text.endswith("0") and (whole := re.fullmatch(r"(-?[0-9]+)[.,](00?|0{4,})", text)):
         return whole[1]
     return unicodedata.normalize("NFC", text)
-
-
-def in_order(levels: Iterable[str]) -> list[str]:
-    """Sort levels, by value if all are numbers."""
-    ordered = sorted(levels)
-    if all(map(_NUMBER.fullmatch, ordered)):
-        ordered.sort(key=lambda level: float(level.replace(",", ".")))
-    return ordered
 
 
 def name_levels(

@@ -137,6 +137,5 @@ def _cells(values: Vector, form: Form) -> Cells:
     if kind == "M":
         distinct = distinct.astype("datetime64[us]")
     texts = np.strings.decode(distinct) if kind == "S" else distinct.astype(str)
-    return Texts(
-        np.where(np.isnan(distinct), "", texts).tolist() if kind in "fM" else texts.tolist(), codes
-    )
+    texts = np.where(np.isnan(distinct), "", texts) if kind in "fM" else texts
+    return Texts(texts.tolist(), codes).compact()

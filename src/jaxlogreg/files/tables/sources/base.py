@@ -11,7 +11,7 @@ from jaxlogreg.files.tables.cells.batch import Batch, Texts
 from jaxlogreg.files.tables.names import Names
 from jaxlogreg.files.tables.team import Share
 
-_CELLS_IN_BATCH = 1 << 20
+_CELLS_IN_BATCH = 2 << 20
 _CELLS_IN_SAMPLE = 1 << 15
 
 

@@ -23,7 +23,13 @@ from jaxlogreg.files.tables.names import Names
 from jaxlogreg.files.tables.paths import File, reading, temporary_folder, writing_temporary_files
 from jaxlogreg.files.tables.request import Options
 from jaxlogreg.files.tables.sources.base import Form, Query
-from jaxlogreg.files.tables.sources.database import NAN, connect, fetch, in_threads, literal_path
+from jaxlogreg.files.tables.sources.database import (
+    NAN,
+    Database,
+    Selection,
+    in_threads,
+    literal_path,
+)
 from jaxlogreg.files.tables.sources.header import find_header
 from jaxlogreg.files.tables.sources.pieces import LONGEST_LINE, Piece, pieces
 from jaxlogreg.files.tables.sources.records import PADDING, has_spaced_quotes, records
@@ -33,9 +39,11 @@ from jaxlogreg.files.text import UTF8, find_encoding, open_text
 class DelimitedFile:
     """A `Source` of text. A batch starts below so many lines."""
 
-    def __init__(self, file: File, sought: Collection[str], options: Options) -> None:
+    def __init__(
+        self, file: File, sought: Collection[str], options: Options, database: Database
+    ) -> None:
         """Find the encoding and the header, which should have the names ``sought``."""
-        self._file, self._options = file, options
+        self._file, self._options, self._database = file, options, database
         self._encoding = self._find_encoding()
         with self._open() as text:
             self._header = header = find_header(text, sought, options)
@@ -78,22 +86,23 @@ class DelimitedFile:
         """Yield a share of the rows. Those of other shares are passed over, and not parsed."""
         width = len(self._header.names)
         with ExitStack() as stack:
-            text, database = stack.enter_context(self._open()), stack.enter_context(connect())
-            read = partial(self._read, database, temporary_folder(stack), query)
+            text = stack.enter_context(self._open())
+            read = partial(self._read, temporary_folder(stack), query)
             own = pieces(text, self._header.line, width, query.share)
             yield from stack.enter_context(closing(in_threads(read, own, width)))
 
-    def _read(
-        self, database: duckdb.DuckDBPyConnection, folder: Path, query: Query, piece: Piece
-    ) -> Batch:
+    def _read(self, folder: Path, query: Query, piece: Piece) -> Batch:
         """Parse a piece: once if it is clean, and else again with more care."""
         path, mended = folder / str(threading.get_ident()), Counter[str]()
-        forms = [_first_form(form, query, self._options) for form in query.forms]
         is_tidy = has_spaced_quotes(piece.text, self._header.delimiter)
-        _save(self._tidy(piece, mended) if is_tidy else piece.text, path)
+        content = _save(self._tidy(piece, mended) if is_tidy else piece.text, path)
+        needs_care = query.decimal is None or self._options.missing or _has_false_numbers(content)
+        instead = {Form.STORED: Form.TEXT, Form.PLAIN: Form.GAPPY if needs_care else Form.PLAIN}
+        forms = [instead.get(form, form) for form in query.forms]
+        del content
         while True:
             try:
-                columns = self._parse(database, path, query._replace(forms=forms))
+                columns = self._parse(path, query._replace(forms=forms))
             except duckdb.Error as error:
                 if Form.PLAIN in forms and isinstance(error, duckdb.ConversionException):
                     forms = [Form.GAPPY if form is Form.PLAIN else form for form in forms]
@@ -118,7 +127,7 @@ class DelimitedFile:
         writer.writerows(cells for _, cells in rows)
         return copy.getvalue()
 
-    def _parse(self, database: duckdb.DuckDBPyConnection, path: Path, query: Query) -> list[Cells]:
+    def _parse(self, path: Path, query: Query) -> list[Cells]:
         """Run one query. Column i is ``c<i>`` in SQL, so no name enters it."""
         wanted = list(zip(query.positions, query.forms, strict=True))
         typed = set(query.positions) - {at for at, form in wanted if form is not Form.PLAIN}
@@ -128,8 +137,7 @@ class DelimitedFile:
         )
         expressions = [_expression(at, form, at in typed, query.decimal) for at, form in wanted]
         missing = {"missing": ["", *self._options.missing]}
-        return fetch(
-            database,
+        return self._database.fetch(
             expressions,
             f"""FROM read_csv($path, columns = {{{types}}}, delim = $delimiter, quote = '"',
                 escape = '"', decimal_separator = $decimal, new_line = '\\n', header = false,
@@ -138,7 +146,7 @@ class DelimitedFile:
             path=literal_path(path),
             delimiter=self._header.delimiter,
             decimal=query.decimal or ".",
-            **(missing if any("$missing" in each for each in expressions) else {}),
+            **(missing if any("$missing" in each.sql for each in expressions) else {}),
         )
 
     def _has_other_lines(self, piece: Piece, columns: list[Cells], positions: list[int]) -> bool:
@@ -165,34 +173,40 @@ class DelimitedFile:
         return bool(re.search(rf"\n[{filler}]+\n", f"\n{piece.text}\n"))
 
 
-def _first_form(form: Form, query: Query, options: Options) -> Form:
-    if form is Form.STORED:
-        return Form.TEXT
-    is_open = query.decimal is None or bool(options.missing)
-    return Form.GAPPY if form is Form.PLAIN and is_open else form
-
-
-def _save(text: str, path: Path) -> None:
+def _save(text: str, path: Path) -> bytes:
     with writing_temporary_files():
-        path.write_bytes(text.encode())
+        path.write_bytes(content := text.encode())
+    return content
+
+
+def _has_false_numbers(content: bytes) -> bool:
+    """Tell whether there is a text such as 1_0 or +-1, which DuckDB would take for a number."""
+    if b"+" in content and b"+-" in content:
+        return True
+    if b"_" not in content:
+        return False
+    characters = np.frombuffer(content, np.uint8)
+    before = characters[np.flatnonzero(characters[1:] == ord("_"))]
+    return bool(((before >= ord("0")) & (before <= ord("9"))).any())
 
 
 def _length(column: Cells) -> int:
     return len(column.codes if isinstance(column, Texts) else column)
 
 
-def _expression(position: int, form: Form, is_typed: bool, decimal: str | None) -> str:
+def _expression(position: int, form: Form, is_typed: bool, decimal: str | None) -> Selection:
     column = f"c{position}"
     if is_typed:
-        return f"coalesce({column}, {NAN})"
+        return Selection(f"coalesce({column}, {NAN})")
     if form is Form.TEXT:
-        return f"coalesce({column}, '')"
-    # A point is spoiled unless it is known to be the decimal mark.
-    figure = column if decimal == "." else f"replace({column}, '.', '!')"
+        return Selection(column, is_text=True)
+    # False numbers are spoiled, and so is a point unless it is known to be the decimal mark.
+    figure = f"replace(replace({column}, '_', '!'), '+-', '!')"
+    figure = figure if decimal == "." else f"replace({figure}, '.', '!')"
     figure = f"replace({figure}, ',', '.')" if decimal == "," else figure
     # Infinity marks a cell that is neither a plain number nor missing.
     words = ", ".join(f"'{word}'" for word in MISSING_WORDS)
-    return (
+    return Selection(
         f"coalesce(TRY_CAST({figure} AS DOUBLE), CASE WHEN {column} IS NULL "
         f"OR list_contains($missing, trim({column})) OR lower(trim({column})) IN ({words}) "
         f"THEN {NAN} ELSE 'inf'::DOUBLE END)"
