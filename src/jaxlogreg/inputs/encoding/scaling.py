@@ -5,7 +5,6 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from jaxlogreg.inputs.columns import Array
-from jaxlogreg.inputs.encoding.blocks import column_blocks
 
 Model = TypeVar("Model", bound=Any)
 
@@ -96,14 +95,6 @@ class Scaling(NamedTuple):
 
     centre: Array
     scale: Array
-
-    @classmethod
-    def learn(cls, X: Array, weight: Array | None = None) -> "Scaling":
-        """Measure a dense matrix. ``weight`` may be a mask of the training rows."""
-        spread = Spread.of_nothing(X.shape[1])
-        for block, share in column_blocks(X, weight):
-            spread = spread.merge(Spread.of_block(block, share))
-        return spread.scaling()
 
     def apply(self, X: Array) -> Array:
         """Return a dense matrix, standardised."""
