@@ -5,13 +5,14 @@ import os
 import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
+from itertools import groupby, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import duckdb
-import joblib
 import numpy as np
 import pandas as pd
 import peer_commands
@@ -19,11 +20,7 @@ from scipy.special import expit
 
 _ROWS, _NUMERIC, _LEVELS, _HOLED = 2_000_000, 20, (2, 5, 12, 30, 50), 2
 _GAP = 1e-8
-_PEER_KINDS = [
-    (solver, layout)
-    for solver in ("lbfgs", "newton-cholesky", "newton-cg")
-    for layout in ("sparse", "dense")
-]
+_LAYOUTS, _SOLVERS = ("sparse", "dense"), ("lbfgs", "newton-cholesky", "newton-cg")
 _TOLERANCES = [10 ** (-half / 2) for half in range(6, 21)]
 _OURS = (sys.executable, "-m", "jaxlogreg")
 _PEER = (sys.executable, peer_commands.__file__)
@@ -39,6 +36,12 @@ if output.returncode:
 peak = 1024 * resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
 print(json.dumps([seconds, peak, output.stdout]))
 """
+
+
+class _Setting(NamedTuple):
+    layout: str
+    solver: str
+    tol: float
 
 
 class Cost(NamedTuple):
@@ -86,7 +89,9 @@ def write_table(path: Path, seed: int, n_rows: int, n_numeric: int = _NUMERIC) -
         columns[f"text{number}"] = pd.Categorical.from_codes(codes, levels)
     is_positive = rng.random(n_rows) < expit(logits)
     columns["label"] = pd.Categorical.from_codes(is_positive.astype(int), ["no", "yes"])
-    duckdb.from_df(pd.DataFrame(columns)).write_csv(str(path))
+    with duckdb.connect() as database:
+        database.execute("SET enable_progress_bar = false")
+        database.from_df(pd.DataFrame(columns)).write_csv(str(path))
 
 
 def _measure(command: Sequence[object], folder: Path) -> Cost:
@@ -109,60 +114,56 @@ def _our_fit(data: Path) -> list[object]:
     return [*_OURS, "fit", data, "--label", "label", "--out", "ours.json", "--json"]
 
 
-def _peer_fit(data: Path, solver: str, layout: str, tol: float) -> list[object]:
-    return [*_PEER, "fit", data, "label", "peer.joblib", solver, tol, layout]
-
-
-def _peer_objective(folder: Path, frame: pd.DataFrame) -> float:
-    model = joblib.load(folder / "peer.joblib")
-    logits = model["pipeline"].decision_function(peer_commands.prepare(model, frame))
-    losses = np.logaddexp(0, np.where(frame["label"] == "yes", -logits, logits))
-    return float(losses.sum() + np.square(model["pipeline"][-1].coef_).sum() / 2)
-
-
-def _tune(
-    data: Path, folder: Path, optimum: float, starts: list[tuple[str, str, float]]
-) -> list[tuple[str, str, float]]:
+def _tune(data: Path, optimum: float, starts: list[_Setting]) -> list[_Setting]:
     """Tighten each setting until it reaches the gap. Return those that did, the fastest first."""
-    frame, timed = peer_commands.read(str(data)), []
-    for solver, layout, loosest in starts:
-        for tol in (each for each in _TOLERANCES if each <= loosest):
-            seconds = _measure(_peer_fit(data, solver, layout, tol), folder).seconds
-            gap = _peer_objective(folder, frame) / optimum - 1
-            if gap < -_GAP:
-                raise RuntimeError(f"the script found a lower objective than we did, by {-gap:.1e}")
-            if gap <= _GAP:
-                timed.append((seconds, (solver, layout, tol)))
-            if gap <= _GAP or (timed and seconds > 2 * min(timed)[0]):
-                break
-    return [setting for _, setting in sorted(timed)]
+    frame, reached = peer_commands.read(str(data)), []
+    y = frame.pop("label").cat.codes.to_numpy()
+    train, _, y_train, _ = peer_commands.split(frame, y)
+    for layout, settings in groupby(sorted(starts), key=lambda each: each.layout):
+        start = time.perf_counter()
+        X_train, X = (peer_commands.learn_encoding(rows, layout)[1] for rows in (train, frame))
+        encoding = time.perf_counter() - start
+        for _, solver, loosest in settings:
+            for tol in (each for each in _TOLERANCES if each <= loosest):
+                start = time.perf_counter()
+                model = peer_commands.new_classifier(solver, tol).fit(X_train, y_train).fit(X, y)
+                seconds = encoding + time.perf_counter() - start
+                losses = np.logaddexp(0, (1 - 2 * y) * model.decision_function(X))
+                gap = (losses.sum() + np.square(model.coef_).sum() / 2) / optimum - 1
+                if gap < -_GAP:
+                    raise RuntimeError(f"{solver} found a lower objective than we did")
+                if gap <= _GAP:
+                    reached.append((seconds, _Setting(layout, solver, tol)))
+                if gap <= _GAP or (reached and seconds > 2 * min(reached)[0]):
+                    break
+    return [setting for _, setting in sorted(reached)]
 
 
-def _compare(
-    data: Path, n_rows: int, setting: tuple[str, str, float], folder: Path, repeats: int
-) -> Size:
-    fit = _alternate([_our_fit(data), _peer_fit(data, *setting)], folder, repeats)
+def _compare(data: Path, n_rows: int, setting: _Setting, folder: Path, repeats: int) -> Size:
+    layout, solver, tol = setting
+    theirs = [*_PEER, "fit", data, "label", "peer.joblib", solver, tol, layout]
+    fit = _alternate([_our_fit(data), theirs], folder, repeats)
     ours = [*_OURS, "predict", "ours.json", data, "--out", "ours.csv"]
     predict = _alternate(
         [ours, [*_PEER, "predict", "peer.joblib", data, "peer.csv"]], folder, repeats
     )
     found, expected = (pd.read_csv(folder / name)["p_yes"] for name in ("ours.csv", "peer.csv"))
     np.testing.assert_allclose(found, expected, atol=5e-3)  # What the script's gap leaves open.
-    return Size(n_rows, fit, predict, "{}, {}, tol {:.0e}".format(*setting))
+    return Size(n_rows, fit, predict, f"{solver}, {layout}, tol {tol:.0e}")
 
 
 def measure(seed: int, repeats: int, rows: float = 1.0, columns: float = 1.0) -> Figures:
     """Tune the script on a tenth of the rows, and its two best settings again on all of them."""
     n_rows, n_numeric = max(20_000, round(_ROWS * rows)), max(1, round(_NUMERIC * columns))
-    settings = [(*kind, _TOLERANCES[0]) for kind in _PEER_KINDS]
+    settings = [_Setting(*kind, _TOLERANCES[0]) for kind in product(_LAYOUTS, _SOLVERS)]
     first_fits, sizes = [], []
     with TemporaryDirectory() as name:
         folder, data = Path(name), Path(name, "rows.csv")
         for size in (n_rows // 10, n_rows):
             write_table(data, seed, size, n_numeric)
             first_fits.append(_measure(_our_fit(data), folder))
-            settings = _tune(data, folder, json.loads(first_fits[-1].output)["objective"], settings)
+            settings = _tune(data, json.loads(first_fits[-1].output)["objective"], settings)
             sizes.append(_compare(data, size, settings[0], folder, repeats))
-            settings = [(solver, layout, 10 * tol) for solver, layout, tol in settings[:2]]
+            settings = [each._replace(tol=11 * each.tol) for each in settings[:2]]
         (usage,) = _alternate([[*_OURS, "--help"]], folder, repeats)
     return Figures(usage.seconds, first_fits[0], *sizes)

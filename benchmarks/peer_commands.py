@@ -5,6 +5,7 @@ python peer_commands.py predict MODEL DATA OUT
 """
 
 import sys
+from typing import Any
 
 import joblib
 import pandas as pd
@@ -16,15 +17,15 @@ def read(path: str) -> pd.DataFrame:
     return frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
 
 
-def prepare(model: dict, frame: pd.DataFrame) -> pd.DataFrame:
+def _filled(model: dict, frame: pd.DataFrame) -> pd.DataFrame:
     """Mark and fill missing numbers. pandas does this sooner than ``SimpleImputer``."""
     marks = {f"{name} missing": frame[name].isna().astype(float) for name in model["flagged"]}
     return frame.fillna(model["medians"]).assign(**marks)
 
 
-def _learn(frame: pd.DataFrame, y: pd.Series, classifier: object, layout: str) -> dict:
+def learn_encoding(frame: pd.DataFrame, layout: str) -> tuple[dict, Any]:
+    """Return the medians and the encoder, and the matrix: "sparse" or "dense"."""
     from sklearn.compose import make_column_transformer  # noqa: PLC0415  (Predicting needs less.)
-    from sklearn.pipeline import make_pipeline  # noqa: PLC0415
     from sklearn.preprocessing import OneHotEncoder, StandardScaler  # noqa: PLC0415
 
     numbers, is_sparse = frame.select_dtypes("number"), layout == "sparse"
@@ -36,34 +37,50 @@ def _learn(frame: pd.DataFrame, y: pd.Series, classifier: object, layout: str) -
         remainder="passthrough",
         sparse_threshold=float(is_sparse),
     )
-    return model | {"pipeline": make_pipeline(encoder, classifier).fit(prepare(model, frame), y)}
+    return model | {"encoder": encoder}, encoder.fit_transform(_filled(model, frame))
+
+
+def split(frame: pd.DataFrame, y: Any) -> list[Any]:
+    """Return the training and the held-out rows, and then their labels."""
+    from sklearn.model_selection import train_test_split  # noqa: PLC0415
+
+    return train_test_split(frame, y, stratify=y, random_state=0)
+
+
+def new_classifier(solver: str, tol: float) -> Any:
+    """Return a classifier whose second fit starts from its first."""
+    from sklearn.linear_model import LogisticRegression  # noqa: PLC0415
+
+    return LogisticRegression(solver=solver, tol=tol, max_iter=1000, warm_start=True)
+
+
+def _probabilities(model: dict, classifier: Any, frame: pd.DataFrame) -> Any:
+    return classifier.predict_proba(model["encoder"].transform(_filled(model, frame)))
 
 
 def fit(data: str, label: str, out: str, solver: str, tol: str, layout: str) -> None:
     """Score a model on a quarter of the rows, fit all rows from there, and save that."""
     from sklearn import metrics  # noqa: PLC0415
-    from sklearn.linear_model import LogisticRegression  # noqa: PLC0415
-    from sklearn.model_selection import train_test_split  # noqa: PLC0415
 
-    frame = read(data)
-    labels = frame.pop(label).astype("category").cat
+    frame, classifier = read(data), new_classifier(solver, float(tol))
+    labels = frame.pop(label).cat
     y = labels.codes.to_numpy()
-    train, test, y_train, y_test = train_test_split(frame, y, stratify=y, random_state=0)
-    classifier = LogisticRegression(solver=solver, tol=float(tol), max_iter=1000, warm_start=True)
-    model = _learn(train, y_train, classifier, layout)
-    p = model["pipeline"].predict_proba(prepare(model, test))[:, 1]
+    train, test, y_train, y_test = split(frame, y)
+    model, X = learn_encoding(train, layout)
+    p = _probabilities(model, classifier.fit(X, y_train), test)[:, 1]
     print(metrics.log_loss(y_test, p), metrics.accuracy_score(y_test, p >= 0.5))
     print(metrics.roc_auc_score(y_test, p))
-    del train, test
-    joblib.dump(_learn(frame, y, classifier, layout) | {"classes": labels.categories}, out)
+    del train, test, X
+    model, X = learn_encoding(frame, layout)
+    joblib.dump((model, classifier.fit(X, y), labels.categories), out)
 
 
 def predict(saved: str, data: str, out: str) -> None:
     """Write each row's class and probabilities."""
-    model = joblib.load(saved)
-    p = model["pipeline"].predict_proba(prepare(model, read(data)))
-    table = pd.DataFrame(p, columns=[f"p_{label}" for label in model["classes"]])
-    table.insert(0, "prediction", pd.Categorical.from_codes(p.argmax(axis=1), model["classes"]))
+    model, classifier, classes = joblib.load(saved)
+    p = _probabilities(model, classifier, read(data))
+    table = pd.DataFrame(p, columns=[f"p_{label}" for label in classes])
+    table.insert(0, "prediction", pd.Categorical.from_codes(p.argmax(axis=1), classes))
     table.to_csv(out, index=False)
 
 

@@ -169,6 +169,16 @@ def test_too_few_rows_to_hold_out_still_give_a_model():
     assert "no held-out scores" in ended.err
 
 
+def test_classes_with_one_row_or_no_weight_are_named():
+    frame = pd.DataFrame({"x": range(22), "y": ["no", "yes"] * 10 + ["yse", "maybe"]})
+    ended = fit(saved(frame.assign(w=[1] * 21 + [0])), "y", "--weights=w")
+    assert "misspelt: 'yse'" in ended.err
+    assert "with weight: 'maybe'" in ended.err
+    assert (
+        "have 'yes'" in fit(saved(frame.assign(w=[0, 1] * 10 + [0, 0])), "y", "--weights=w").error()
+    )
+
+
 def test_names_reach_the_terminal_as_text():
     name = "[red]x[/red] \x1b[2J :smile:"
     ended = fit(saved(pd.DataFrame({name: A, "y": np.where(TINY_Y, "[/b]", "[b]")})), "y")

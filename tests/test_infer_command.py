@@ -113,6 +113,11 @@ def test_separation_names_the_column_and_firth_survives_it():
     np.testing.assert_allclose(column(found, "odds_ratio"), [5 / 9, 16.2], rtol=1e-6)
 
 
+def test_a_class_that_has_no_complete_row_is_named():
+    frame = pd.DataFrame({"x": [1, None, 3], "y": ["well", "ill", "well"]})
+    assert "all complete rows have 'well'" in infer(frame, "y").error()
+
+
 def test_a_redundant_column_is_null_in_json():
     found = infer(pd.DataFrame({"a": A, "b": B, "c": 1 - B, "y": TINY_Y}), "y", "--json").json
     assert (found["not_estimable"], found["terms"][3]["coef"]) == (["c"], None)

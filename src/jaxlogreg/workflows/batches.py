@@ -8,7 +8,8 @@ from typing import Any, Self
 from jaxlogreg.files.tables import Options, Paths, Roles, Table, open_table
 from jaxlogreg.inputs.columns import Array
 from jaxlogreg.inputs.encoding.encoder import Encoder
-from jaxlogreg.workflows.rows import Repeatable, encode, learn_from, require_binary_offset
+from jaxlogreg.workflows.classes import require_binary
+from jaxlogreg.workflows.rows import Repeatable, encode, learn_from
 
 
 class Batches:
@@ -87,7 +88,8 @@ def read_batches(
         table = stack.enter_context(
             open_table(paths, roles, reading, stream=True, distributed=distributed)
         )
-        require_binary_offset(table, roles.offset)
+        if roles.offset is not None:
+            require_binary(table, "an offset")
         encoder = learn_from(
             Repeatable(table.batches),
             penalised=penalised,

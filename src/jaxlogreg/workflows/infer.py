@@ -14,8 +14,8 @@ from jaxlogreg.inference.infer import infer
 from jaxlogreg.inference.separation import SeparationError
 from jaxlogreg.inference.summary import Summary
 from jaxlogreg.inference.table import Inference
+from jaxlogreg.workflows.classes import check_counts, count_by_class, require_binary
 from jaxlogreg.workflows.failure import FitError
-from jaxlogreg.workflows.rows import require_binary_offset
 
 
 class Question(NamedTuple):
@@ -56,11 +56,10 @@ def infer_files(files: list[Path], roles: Roles, reading: Options, question: Que
                 f"infer holds all rows in memory, and these need {table.n_bytes >> 20:,} MiB with "
                 f"{free >> 20:,} MiB free; use fewer rows or columns, or fit, which streams them"
             )
-        require_binary_offset(table, roles.offset)
-        if question.firth and len(table.classes) > 2:
-            count = len(table.classes)
-            raise UserError(f"--firth needs two classes, but {table.label!r} has {count:,}")
+        if roles.offset is not None or question.firth:
+            require_binary(table, "--firth" if question.firth else "--offset")
         rows = table.read()
+    on_classes = _check_complete_rows(table, rows)
     baselines = _read_baselines(question.baselines, table, rows)
     order = _order_classes(table, baselines.pop(str(table.label), None), roles)
     try:
@@ -76,7 +75,7 @@ def infer_files(files: list[Path], roles: Roles, reading: Options, question: Que
             baselines=baselines,
         )
         inference.classes = np.array(table.classes, object)[order][inference.classes]
-        notes, inference.notes = [*table.notes, *inference.notes], []
+        notes, inference.notes = [*table.notes, *on_classes, *inference.notes], []
         summary = inference.summary(question.kind, level=question.level)
     except SeparationError as error:
         remedy = "use --firth, or a penalty" if len(order) == 2 else "use a penalty"
@@ -94,6 +93,17 @@ def _require_compatible(question: Question, roles: Roles) -> None:
     if sandwich and (question.firth or question.intervals == "profile"):
         other = "--firth" if question.firth else "--intervals profile"
         raise UserError(f"{other} rests on the likelihood, and cannot be combined with {sandwich}")
+
+
+def _check_complete_rows(table: Table, rows: Rows) -> list[str]:
+    is_complete = np.ones(table.n_rows, bool)
+    for gap in rows.columns.gaps().values():
+        is_complete &= ~gap
+    if not is_complete.any():
+        return []  # The error from infer names the columns.
+    weight = is_complete if rows.weight is None else is_complete * rows.weight
+    counts = count_by_class(rows._replace(weight=weight), len(table.classes))
+    return check_counts(table, counts, "complete rows" + " with weight" * (rows.weight is not None))
 
 
 def _read_baselines(given: Sequence[str], table: Table, rows: Rows) -> dict[str, str]:

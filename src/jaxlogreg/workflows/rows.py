@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxlogreg.errors import UserError
-from jaxlogreg.files.tables import Rows, Table
+from jaxlogreg.files.tables import Rows
 from jaxlogreg.inputs.columns import Array
 from jaxlogreg.inputs.encoding.encoder import Encoder
 from jaxlogreg.inputs.encoding.learning import learn_encoder
@@ -66,11 +65,3 @@ def learn_from(batches: Iterable[Rows], mask: Array | None = None, **choices: An
             yield rows.columns, weight if own is None else own if weight is None else own * weight
 
     return learn_encoder(Repeatable(weighted), **choices)
-
-
-def require_binary_offset(table: Table, offset: str | None) -> None:
-    """Refuse one column of offsets for a softmax, in which it would have no effect."""
-    if offset is not None and len(table.classes) > 2:
-        raise UserError(
-            f"an offset needs two classes, but {table.label!r} has {len(table.classes):,}"
-        )

@@ -75,7 +75,7 @@ def hold_out(batches: Iterable[Rows], n_classes: int, fraction: float, seed: int
     most = min(MOST_HELD_OUT_ROWS, MOST_HELD_OUT_LOGITS // n_classes) / len(strata)
     units = _of_units(strata, clusters)
     has_weight, is_test = units > 0, np.zeros(len(units), bool)
-    if fraction and has_weight.any():
+    if fraction:
         chosen = stratified_split(units[has_weight], min(fraction, most), seed)[1]
         is_test[np.flatnonzero(has_weight)[chosen]] = True
     first = sum(map(len, shares[: processes.rank()]))
@@ -84,7 +84,7 @@ def hold_out(batches: Iterable[Rows], n_classes: int, fraction: float, seed: int
 
 
 def _strata(rows: Rows) -> Array:
-    strata = rows.y + 1
+    strata = rows.y.astype(np.int64) + 1
     if rows.trials is not None:  # Rows with no trials, failures only, successes only, or both.
         strata = (rows.y < rows.trials) + 2 * (rows.y > 0)
     return strata if rows.weight is None else strata * (rows.weight > 0)

@@ -10,6 +10,8 @@ from jaxlogreg.experiments.metrics import Scores
 from jaxlogreg.inputs.encoding.encoder import Encoder
 from jaxlogreg.inputs.encoding.surprises import counted
 from jaxlogreg.inputs.predictor import Predictor
+from jaxlogreg.passes import processes
+from jaxlogreg.workflows.classes import check_counts, count_by_class, require_binary
 from jaxlogreg.workflows.failure import FitError
 from jaxlogreg.workflows.fit.checkpoints import Checkpoints
 from jaxlogreg.workflows.fit.fitter import Fitted, Fitter
@@ -18,7 +20,7 @@ from jaxlogreg.workflows.fit.scoring import score_rows
 from jaxlogreg.workflows.fit.settings import Settings
 from jaxlogreg.workflows.fit.storage import Store
 from jaxlogreg.workflows.fit.tuning import Tuning, choose_alpha
-from jaxlogreg.workflows.rows import require_binary_offset, select
+from jaxlogreg.workflows.rows import select
 
 Note = Callable[[str], None]
 
@@ -52,7 +54,10 @@ def fit_store(
         FitError: The fit to all rows has no optimum, or did not reach it.
     """
     table = store.table
-    require_binary_offset(table, offset)
+    if offset is not None:
+        require_binary(table, "--offset")
+    counts = sum(count_by_class(rows, len(table.classes)) for rows in store.batches)
+    on_classes = check_counts(table, processes.add_up(counts), "rows with weight")
     holdout = hold_out(store.batches, len(table.classes), settings.test_fraction, settings.seed)
     journal = checkpoints.journal(store, holdout.own.start, settings)
     was_resumed = checkpoints.resume and journal.resume()
@@ -60,12 +65,12 @@ def fit_store(
     encoder = fitter.learn(everything)
     if not encoder.n_features:
         raise UserError("no column is left to predict from: each has only one value")
-    for text in (*table.notes, *encoder.notes):
+    for text in (*table.notes, *on_classes, *encoder.notes):
         note(text)
     if checkpoints.resume:
         note("resumed from the checkpoint" if was_resumed else "found no checkpoint to resume")
     if not store.has_room_for(encoder):
-        note(f"streaming the rows, which need more than {store.limit >> 20:,} MiB of memory")
+        note(f"streaming the rows, as they would not fit in {store.limit >> 20:,} MiB (--memory)")
 
     n_held_out = int(np.count_nonzero(holdout.is_test))
     of_training = fitter.learn(~holdout.test) if n_held_out else encoder
