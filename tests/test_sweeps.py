@@ -280,6 +280,6 @@ def test_the_positive_class_can_be_the_one_that_sorts_first():
     for found in (result("fraud", "legit", 'positive = "fraud"'), result("1", "2", "positive = 1")):
         assert (found.test, found.detail.notes) == (expected.test, [])
     with pytest.raises(UserError, match="did you mean 'fraud'"):
-        result("fraud", "legit", 'positive = "Fraud"')
+        result("fraud", "legit", 'positive = "fraude"')
     with pytest.raises(UserError, match="two classes, but there are 3"):
         results_of('[data]\nsource = "iris"\npositive = "setosa"')

@@ -12,6 +12,7 @@ import jax
 from jaxlogreg.experiments.data.datasets import Recipe, Shape
 from jaxlogreg.experiments.jobs import Job, Method
 from jaxlogreg.model.arrays import default_platform
+from jaxlogreg.passes import processes
 
 MOST_BATCH_BYTES = 256 << 20
 
@@ -20,6 +21,8 @@ _MOST_BATCH_SECONDS = 2.0
 _SOLVE_COMPILE_SECONDS = 3.0  # Under vmap. A plain call compiles in a tenth of that.
 _OTHER_COMPILE_SECONDS = 0.5
 _MOST_BATCHED_SOLVE_SECONDS = 0.03  # Beside more, the milliseconds that a batch saves hardly show.
+_SHUFFLE_NANOSECONDS = 100
+_EXCHANGE_SECONDS = 1e-3  # For the processes of a job to add up one gradient.
 _LARGEST_HESSIAN = 2048
 _GPU_SPEED = 20  # Against two cores, in float64: too high for a laptop's, and low for a server's.
 _GPU_MEMORY_SHARE = 8
@@ -71,9 +74,11 @@ class Budget(NamedTuple):
 
     def segment_steps(self, method: Method, shape: Shape) -> int:
         """Return how many steps of `train` to take between two chances of a checkpoint."""
-        one_pass = _seconds(method._replace(steps=1, batch_size=None), shape)
-        length = max(_MOST_BATCH_SECONDS * self.speed, _LEAST_SEGMENT_PASSES * one_pass)
-        return math.ceil(method.steps / math.ceil(_seconds(method, shape) / length))
+        one_pass = _seconds(method._replace(steps=1, batch_size=None), shape) / self.speed
+        length = max(_MOST_BATCH_SECONDS, _LEAST_SEGMENT_PASSES * one_pass)
+        waiting = method.steps * _EXCHANGE_SECONDS * (processes.n_processes() > 1)
+        n_segments = math.ceil((_seconds(method, shape) / self.speed + waiting) / length)
+        return math.ceil(method.steps / n_segments)
 
 
 def plan_batches(
@@ -175,7 +180,7 @@ def _seconds(method: Method, shape: Shape) -> float:
     n_logits, width = _n_logits(shape), shape.n_features + 1
     nanoseconds = 50_000 + (shape.n_train + shape.n_test) * (100 * n_logits + 10 * width)
     if method.is_iterative:
-        one_row = n_logits * (15 + width / 2)
+        one_row = n_logits * (15 + width / 2) + (_SHUFFLE_NANOSECONDS if method.batch_size else 0)
         nanoseconds += round(method.steps * (100 + (method.batch_size or shape.n_train) * one_row))
     elif method.is_solve:
         order = min(n_logits * width, _LARGEST_HESSIAN)

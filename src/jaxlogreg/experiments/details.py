@@ -124,7 +124,7 @@ def _plane(dataset: Dataset, model: Params | NaiveBayes) -> Plane | None:
     encoder = dataset.features.encoder
     if len(encoder.columns) != 2 or encoder.factors or dataset.share.is_sparse:
         return None
-    unencoded = Part(dataset.train.selection, lambda columns: encoder.match(columns).numbers)
+    unencoded = Part(dataset.train.selection, lambda columns: encoder.match(columns).numbers, True)
     points, y = unencoded.sample(np.asarray, (2,), _PLANE_CANDIDATES)
     complete = np.flatnonzero(~np.isnan(points).any(axis=1))
     if not len(complete):

@@ -69,7 +69,7 @@ class Runner:
 
     Attributes:
         keeps_confusion: Whether the runs and classes are few enough for confusion matrices.
-        is_streamed: Whether some source is read anew in each pass.
+        is_streamed: Whether some run makes its features anew in each pass.
     """
 
     def __init__(self, config: Config, datasets: Datasets | None = None) -> None:
@@ -79,10 +79,11 @@ class Runner:
                 f"the processes have different settings in their copies of {config.name}"
             )
         self._config, self._datasets = config, datasets or Datasets()
-        self._budget, self.is_streamed = Budget.of_default_device(), False
+        self._budget = Budget.of_default_device()
         self._shapes: dict[Recipe, Shape] = {}
         self._digests: dict[Source, str] = {}
         self._runs = list(self._list_runs())
+        self.is_streamed = any(shape.is_streamed for shape in self._shapes.values())
         self._thresholds = sorted({settings.model.threshold for settings in config.runs})
         n_classes = max(shape.n_classes for shape in self._shapes.values())
         if n_classes > 2 and self._thresholds != [0.5]:
@@ -91,29 +92,28 @@ class Runner:
 
     def _list_runs(self) -> Iterator[_Run]:
         for combination, settings in enumerate(self._config.runs):
-            self._inspect(Source.of(settings), settings.method)
             splits = itertools.product(range(settings.repeats), range(settings.data.folds or 1))
             for repeat, fold in splits:
                 recipe = Recipe.of(settings, repeat, fold)
                 if recipe not in self._shapes:
-                    self._shapes[recipe] = self._datasets.shape(recipe)
-                job = Job.of(settings, repeat, recipe, self._shapes[recipe].n_train)
+                    self._measure(recipe)
+                shape = self._shapes[recipe]
+                job = Job.of(settings, repeat, recipe, shape.n_train)
+                if shape.is_streamed and job.method.is_iterative:
+                    raise UserError(
+                        f"{recipe.source.name} is streamed, but train.method {settings.method} "
+                        "needs its rows in memory; use solve, more processes, or a larger --memory"
+                    )
                 yield _Run(combination, repeat, fold, job)
 
-    def _inspect(self, source: Source, method: str) -> None:
-        """Take a source's checksum, and refuse a method that cannot have its rows."""
-        if source.is_generated:
-            self._digests[source] = source.name
-            return
+    def _measure(self, recipe: Recipe) -> None:
+        """Take a dataset's shape and, while it is at hand, the checksum of its source."""
+        self._shapes[recipe], source = self._datasets.shape(recipe), recipe.source
         if source not in self._digests:
-            self._digests[source] = self._datasets.share(source).digest()
-        if self._datasets.is_streamed(source):
-            self.is_streamed = True
-            if method not in ("solve", "naive_bayes"):
-                raise UserError(
-                    f"{source.name} is streamed, but train.method {method} needs its rows in "
-                    "memory; use train.method solve, more processes, or a larger --memory"
-                )
+            is_known = source.is_generated  # The settings decide its rows.
+            self._digests[source] = (
+                source.name if is_known else self._datasets.share(source).digest()
+            )
 
     def identity(self) -> dict[str, str]:
         """Describe the work, so that no other resumes from its checkpoint."""

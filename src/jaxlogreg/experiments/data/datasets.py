@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import NamedTuple
 
 from jaxlogreg.errors import UserError
 from jaxlogreg.experiments.data.features import Features
 from jaxlogreg.experiments.data.parts import Part, Selection
 from jaxlogreg.experiments.data.sources import Share, Source
+from jaxlogreg.experiments.data.storage import allowance
 from jaxlogreg.experiments.settings import Settings
 from jaxlogreg.experiments.splits import Split
 from jaxlogreg.inputs.columns import require_room
@@ -17,6 +19,7 @@ from jaxlogreg.model.polynomial import count_terms
 from jaxlogreg.passes import processes
 
 _KEPT_CELLS = 16 << 20
+_CELL_BYTES = 16  # Of a dense matrix of features, and of the copy from which it is made.
 _KEPT_ENCODER_FEATURES = 1 << 20
 MOST_DENSE_CELLS = 1 << 22
 """A matrix that is mostly zeros stays dense up to this size, so that its runs can share a batch."""
@@ -47,13 +50,18 @@ class Recipe(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """The size of a `Dataset`, and whether its rows are a dense matrix in this one process."""
+    """The size of a `Dataset`.
+
+    Its rows are *plain* if they are a dense matrix in this one process, and *streamed* if their
+    features are made anew in each pass.
+    """
 
     n_train: int
     n_test: int
     n_features: int
     n_classes: int
     is_plain: bool = True
+    is_streamed: bool = False
 
 
 class Dataset(NamedTuple):
@@ -68,7 +76,9 @@ class Dataset(NamedTuple):
     @property
     def notes(self) -> list[str]:
         """What the data is, and what was done to it."""
-        return [*self.share.notes, *self.features.encoder.notes]
+        streaming = f"streaming {self.share.source.name}, which needs more memory than is allowed"
+        notes = [*self.share.notes, *self.features.encoder.notes]
+        return [*notes, streaming] if self.shape.is_streamed else notes
 
 
 class Datasets:
@@ -76,11 +86,15 @@ class Datasets:
 
     def __init__(self, memory: int | None = None) -> None:
         """Start with nothing read. A source that needs more than ``memory`` bytes is streamed."""
-        self._memory, self._resources = memory, ExitStack()
+        self._given_memory, self._resources = memory, ExitStack()
         self._shares: dict[Source, Share] = {}
         self._encoders: dict[tuple[Source, Split], Encoder] = {}
         self._latest: dict[Recipe, Dataset] = {}
         self._n_cells = self._n_features = 0
+
+    @cached_property
+    def _memory(self) -> int:
+        return allowance(self._given_memory)
 
     def close(self) -> None:
         """Remove the temporary files of streamed sources."""
@@ -99,10 +113,6 @@ class Datasets:
                 self._n_cells += int(processes.add_up(n_cells))  # All must forget together.
         return self._shares[source]
 
-    def is_streamed(self, source: Source) -> bool:
-        """Tell whether a source that has been read is read anew in each pass."""
-        return source in self._shares and self._shares[source].rows is None
-
     def shape(self, recipe: Recipe) -> Shape:
         """Return the size of a dataset without making it, and refuse one that is too large."""
         share = self.share(recipe.source)
@@ -119,8 +129,10 @@ class Datasets:
                 train, test = self._split(recipe)
                 encoder, shape = self._encoder(recipe, train), self._shape(recipe, train, test)
                 is_sparse = _is_sparse(share, encoder, recipe, shape)
+                if shape.is_streamed and not is_sparse:
+                    train.longest = test.longest = MOST_DENSE_CELLS // max(shape.n_features, 1) + 1
                 features = Features(encoder, *recipe[2:], is_sparse).completed(train)
-            parts = (Part(each, features.matrix) for each in (train, test))
+            parts = (Part(each, features.matrix, shape.is_streamed) for each in (train, test))
             self._latest[recipe] = Dataset(share, features, shape, *parts)
         return self._latest[recipe]
 
@@ -151,7 +163,10 @@ class Datasets:
             require_room(n_held, width, "lower features.degree, or choose fewer data.columns")
         shape = Shape(train.n_rows, test.n_rows, width, len(share.classes))
         is_sparse = encoder is not None and _is_sparse(share, encoder, recipe, shape)
-        return shape._replace(is_plain=share.is_whole and not is_sparse)
+        n_bytes = 0 if is_sparse else _CELL_BYTES * share.longest_batch * width
+        is_streamed = share.rows is None or n_bytes > self._memory
+        is_plain = share.is_whole and not (is_sparse or is_streamed)
+        return shape._replace(is_plain=is_plain, is_streamed=is_streamed)
 
 
 def _is_sparse(share: Share, encoder: Encoder, recipe: Recipe, shape: Shape) -> bool:

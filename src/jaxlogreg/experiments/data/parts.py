@@ -20,12 +20,14 @@ class Selection:
         share: The source's rows.
         n_rows: How many are selected, in all processes.
         n_before: How many of those are in earlier processes.
+        longest: The most rows in a batch; None leaves the batches of the source whole.
     """
 
     def __init__(self, share: Share, numbers: Array) -> None:
         """Select the rows with these rising numbers."""
         self.share, self.n_rows = share, len(numbers)
         self.n_before = int(np.searchsorted(numbers, share.own.start))
+        self.longest: int | None = None
         is_selected = np.zeros(len(share.y), bool)
         is_selected[numbers] = True
         self._is_selected = is_selected[share.own]
@@ -36,7 +38,13 @@ class Selection:
         for rows in self.share.batches():
             columns, y = rows.columns, rows.y.astype(np.intp, copy=False)
             kept, first = self._is_selected[first : first + len(y)], first + len(y)
-            yield (columns, y) if kept.all() else (columns.take(kept), y[kept])
+            if self.longest is None or len(y) <= self.longest:
+                yield (columns, y) if kept.all() else (columns.take(kept), y[kept])
+                continue
+            numbers = np.flatnonzero(kept)
+            for start in range(0, len(numbers), self.longest):
+                some = numbers[start : start + self.longest]
+                yield columns.take(some), y[some]
 
     def __iter__(self) -> Iterator[Columns]:
         """Yield the columns."""
@@ -53,10 +61,12 @@ class Sample(NamedTuple):
 class Part:
     """The features and labels of a `Selection`. Iterating gives this process's, as ``(X, y)``."""
 
-    def __init__(self, selection: Selection, encode: Callable[[Columns], Array]) -> None:
+    def __init__(
+        self, selection: Selection, encode: Callable[[Columns], Array], is_streamed: bool
+    ) -> None:
         """Encode nothing until it is needed."""
         self.selection, self._encode = selection, encode
-        self.n_rows, self.is_streamed = selection.n_rows, selection.share.rows is None
+        self.n_rows, self.is_streamed = selection.n_rows, is_streamed
 
     @cached_property
     def data(self) -> Data:

@@ -56,7 +56,7 @@ class Source(NamedTuple):
         """Whether the settings alone make its rows."""
         return self.paths[0] in GENERATED
 
-    def open(self, memory: int | None, resources: ExitStack) -> tuple[Table, Rows | None]:
+    def open(self, memory: int, resources: ExitStack) -> tuple[Table, Rows | None]:
         """Return the table and this process's rows, unless they need more than ``memory``."""
         if self.is_generated:
             table = GeneratedTable(self.paths[0], self.seed, self.rows, self.roles)
@@ -77,7 +77,7 @@ class Share:
         is_sparse: Whether the numbers are a sparse matrix.
     """
 
-    def __init__(self, source: Source, memory: int | None, resources: ExitStack) -> None:
+    def __init__(self, source: Source, memory: int, resources: ExitStack) -> None:
         """Read a source. One that is streamed stays open until ``resources`` closes."""
         table, self.rows = source.open(memory, resources)
         self.source, held = source, [] if self.rows is None else [self.rows]
@@ -96,8 +96,6 @@ class Share:
         self.notes = [*table.notes, *self._notes()]
 
     def _notes(self) -> Iterator[str]:
-        if self.rows is None:
-            yield f"streaming {self.source.name}, which needs more memory than is allowed"
         is_open = self.source.roles.positive is None and len(self.classes) == 2
         if is_open and self.y.mean() >= _COMMON_SHARE:
             rare, common = self.classes

@@ -29,8 +29,7 @@ def hold_table(
 
     Either all processes stream, or none does. A streamed table is open until ``resources`` closes.
     """
-    neighbours = processes.gather(platform.node()).count(platform.node())
-    limit = free_bytes() // (2 * neighbours) if limit is None else limit
+    limit = allowance(limit)
     n_processes = processes.n_processes()
     stream = not in_all(_COPIES * estimate_bytes(paths) < limit * n_processes)
     with ExitStack() as stack:
@@ -41,6 +40,14 @@ def hold_table(
             return Held(table, table.read(), limit)
         resources.push(stack.pop_all())
         return Held(table, None, limit)
+
+
+def allowance(limit: int | None) -> int:
+    """Return ``limit`` or else the least share of half the free memory that any process has."""
+    if limit is not None:
+        return limit
+    neighbours = processes.gather(platform.node()).count(platform.node())
+    return int(min(processes.gather(free_bytes() // (2 * neighbours))))
 
 
 def in_all(holds: bool) -> bool:
