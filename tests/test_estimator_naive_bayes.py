@@ -95,3 +95,13 @@ def test_bad_batches_are_refused_and_forgotten():
 def test_bad_settings(settings, unit, message):
     with pytest.raises(ValueError, match=message):
         GaussianNB(**settings).fit(pd.DataFrame(G * [1, unit], columns=["a", "b"]), LABELS)
+
+
+@pytest.mark.parametrize("n_classes", [2, 12])
+def test_a_small_fit_compiles_nothing_and_equals_that_of_many_copies(n_classes, compilations):
+    X, y = synthetic(0, 300, 7, n_classes)
+    X = X * np.geomspace(1e-120, 1e120, 7) + [0, 0, 0, 1.7e9, 0, 0, 0]
+    small = GaussianNB().fit(X, y)
+    assert not compilations
+    large = GaussianNB().fit(np.tile(X, (40, 1)), np.tile(y, 40))
+    np.testing.assert_allclose([small.theta_, small.var_], [large.theta_, large.var_], rtol=1e-9)

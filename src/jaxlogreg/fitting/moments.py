@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxlogreg.model.arrays import Array, float64_scope, matmul, namespace
+from jaxlogreg.model.arrays import Array, PyTree, float64_scope, matmul, namespace
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.sparse import Sparse, is_sparse
 from jaxlogreg.passes.host import LARGE_BYTES, HostRows
@@ -15,6 +15,7 @@ from jaxlogreg.passes.rows import Kernel, Rows, Tally
 
 _BLOCK_CELLS = 1 << 15
 _MOST_CLASSES_BY_PRODUCT = 8
+_MOST_NUMPY_CELLS = 1 << 16
 # Squares about a point this many deviations from the mean lose two or three digits of 16.
 _FARTHEST_CENTRE = 16
 _LEAST_SAFE_SPREAD = 1e-100
@@ -58,30 +59,52 @@ class _Frame(NamedTuple):
 
 def _sums_by_label(block: Data, frame: _Frame) -> Tally:
     """Sum each class's weights, deviations and squares, and the sizes of all the deviations."""
-    n_classes, label = len(frame.centre), block.y.astype(jnp.int32)
-    centre = frame.centre.at[label].get(mode="clip")
-    deviation = (block.X - centre) * (1 / frame.unit)[None]
+    xp = namespace(block.X)
+    n_classes, label = len(frame.centre), block.y.astype(np.int32)
+    deviation = (block.X - xp.take(frame.centre, label, 0, mode="clip")) * (1 / frame.unit)[None]
     # Without weight, blank only what could make 0 * inf: the rest has a derivative in its weight.
-    harmless = jnp.abs(deviation) < float(jnp.finfo(deviation.dtype).max) ** 0.25
-    deviation = jnp.where(harmless | (block.weight[:, None] != 0), deviation, 0)
+    harmless = abs(deviation) < float(jnp.finfo(deviation.dtype).max) ** 0.25
+    deviation = xp.where(harmless | (block.weight[:, None] != 0), deviation, 0)
     weight = block.weight / frame.weight_unit
-    terms = (jnp.ones_like(weight)[:, None], deviation, deviation**2)
-    if n_classes <= _MOST_CLASSES_BY_PRODUCT:
-        members = (jnp.arange(n_classes)[:, None] == label[None]) * weight[None]
+    terms = (xp.ones_like(weight)[:, None], deviation, deviation**2)
+    if xp is np or n_classes <= _MOST_CLASSES_BY_PRODUCT:
+        members = (xp.arange(n_classes)[:, None] == label[None]) * weight[None]
         sums = [matmul(members, term) for term in terms]
     else:
         weighted = (weight[:, None] * term for term in terms)
         sums = [jax.ops.segment_sum(term, label, n_classes, mode="clip") for term in weighted]
-    return Tally((*sums, matmul(weight, jnp.abs(deviation))))
+    return Tally((*sums, matmul(weight, abs(deviation))))
 
 
 def _sums_by_proportion(block: Data, frame: _Frame) -> Tally:
     """Divide each row's weight between the two classes."""
+    xp = namespace(block.X)
     negative, positive = (
-        _sums_by_label(Data(block.X, jnp.full(len(share), label), block.weight * share), frame).sums
+        _sums_by_label(Data(block.X, xp.full(len(share), label), block.weight * share), frame).sums
         for label, share in enumerate((1 - block.y, block.y))
     )
-    return Tally(jax.tree.map(jnp.add, negative, positive))
+    return Tally(jax.tree.map(xp.add, negative, positive))
+
+
+class _FewRows(NamedTuple):
+    """`Rows` that NumPy sums sooner than JAX could be handed them, and with nothing to compile."""
+
+    data: Data
+
+    def tally(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> Tally:  # noqa: ARG002
+        """See `Rows`."""
+        return kernel(self.data, arguments)
+
+    def anticipate(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> None:
+        """See `Rows`."""
+
+
+def _host_rows(data: Data, n_classes: int) -> Rows:
+    X, y, weight, _ = data
+    if len(X) * (X.shape[1] + n_classes) <= _MOST_NUMPY_CELLS:
+        weight = np.ones(len(y)) if weight is None else weight
+        return _FewRows(Data(*(np.asarray(each, np.float64) for each in (X, y, weight))))
+    return HostRows(data) if X.nbytes >= LARGE_BYTES else HostRows.padded(data)
 
 
 def _measure(rows: Rows, kernel: Kernel, frame: _Frame, block_rows: int) -> tuple[Moments, Array]:
@@ -155,7 +178,7 @@ def host_moments(data: Data, n_classes: int) -> Moments:
             return Moments(*map(np.stack, zip(*classes, strict=True)))
         heaviest = 0 if weight is None else np.argmax(weight)
         return class_moments(
-            (HostRows if X.nbytes >= LARGE_BYTES else HostRows.padded)(Data(X, y, weight)),
+            _host_rows(Data(X, y, weight), n_classes),
             X[[heaviest]].astype(np.float64),
             np.float64(1 if weight is None else weight[heaviest]),
             n_classes,

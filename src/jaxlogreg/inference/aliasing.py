@@ -28,6 +28,7 @@ _DOUBLE_ROUNDING = 4 * float(np.finfo(np.float64).eps)
 _SINGLE_ROUNDING = float(np.finfo(np.float32).eps)
 _RESOLUTION = 1e-10  # Of centred columns: `solve` tells no finer difference.
 _CLEAR_EIGENVALUE = 1e-8
+_LEAST_SAFE_SQUARE = 1e-280  # Below this, products lose digits to underflow.
 
 
 def find_aliased(X: Array, weight: Array | None = None, fit_intercept: bool = True) -> Array:
@@ -55,6 +56,10 @@ def find_aliased(X: Array, weight: Array | None = None, fit_intercept: bool = Tr
         block = dense_rows(X, sample)
         if not np.isfinite(block).all():
             require_finite(X)
+        design = np.c_[np.ones((len(block), int(fit_intercept))), block]
+        with np.errstate(all="ignore"):
+            if is_clearly_full_rank(design.T @ design):
+                return np.zeros(X.shape[1], bool)
         centre = middle_values(block) if fit_intercept else np.zeros(X.shape[1])
         aliased, relations = _relations(block, centre, fit_intercept)
         if not aliased.any() or len(sample) == len(rows) or np.array_equal(aliased, last):
@@ -69,7 +74,7 @@ def is_clearly_full_rank(gram: Array) -> bool:
     their offsets, so pass the matrix of the columns as they are.
     """
     gram = np.asarray(gram, np.float64)
-    if not (np.isfinite(gram).all() and np.all(np.diag(gram) > 0)):
+    if not (np.isfinite(gram).all() and np.all(np.diag(gram) > _LEAST_SAFE_SQUARE)):
         return False
     norms = np.sqrt(np.diag(gram))
     shifted = gram / norms[:, None] / norms[None] - _CLEAR_EIGENVALUE * np.eye(len(gram))

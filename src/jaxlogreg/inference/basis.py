@@ -47,7 +47,8 @@ class Basis:
 
     def design(self, X: Array) -> Array:
         """Convert some rows."""
-        return self._rotate(convert(X, self.frame).matrix[:, self.estimable])
+        matrix = convert(X, self.frame).matrix
+        return self._rotate(matrix if self.estimable.all() else matrix[:, self.estimable])
 
     def _rotate(self, matrix: Array) -> Array:
         return matrix if self.rotation is None else matrix @ self.rotation

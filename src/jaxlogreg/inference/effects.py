@@ -14,6 +14,7 @@ from jaxlogreg.inference.normal import length, two_sided_p
 from jaxlogreg.inference.sample import Sample
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import Data
+from jaxlogreg.model.params import class_shape
 from jaxlogreg.passes.eager import convert
 
 _RELATION_ERROR = 1e-5
@@ -81,15 +82,20 @@ def _log_odds_terms(scores: Array) -> tuple[Array, Array]:
 def predict(estimate: Estimate, root: Array, data: Data, z: float) -> Prediction:
     """Return probabilities with limits ``z`` errors away, given a root of the covariance."""
     (X, _, weight, offset), n_classes, basis = data, estimate.sample.n_classes, estimate.basis
-    log_odds, errors = np.empty((2, len(X), n_classes))
+    log_odds, errors = np.empty((2, len(X), *class_shape(n_classes)))
     per_class = root.reshape(n_classes - 1, basis.width, -1)
     for rows, design in basis.chunks(X, n_classes):
-        scores = scores_of(design, estimate.optimum.theta, offset, rows)
-        log_odds[rows], jacobians = each_row(_log_odds_terms, scores)
-        errors[rows] = np.linalg.norm(jacobians @ (design @ per_class).swapaxes(0, 1), axis=-1)
+        scores, loadings = (
+            scores_of(design, estimate.optimum.theta, offset, rows),
+            design @ per_class,
+        )
+        if n_classes == 2:
+            log_odds[rows], loadings = scores[:, 0], loadings[0]
+        else:
+            log_odds[rows], jacobians = each_row(_log_odds_terms, scores)
+            loadings = jacobians @ loadings.swapaxes(0, 1)
+        errors[rows] = np.sqrt(np.einsum("...p,...p->...", loadings, loadings))
     log_odds[_breaks_a_relation(estimate, X) | (weight == 0)] = np.nan
-    if n_classes == 2:
-        log_odds, errors = log_odds[:, 1], errors[:, 1]
     probability = expit(log_odds)
     limits = expit(log_odds - z * errors), expit(log_odds + z * errors)
     return Prediction(probability, probability * expit(-log_odds) * errors, *limits)
@@ -98,9 +104,9 @@ def predict(estimate: Estimate, root: Array, data: Data, z: float) -> Prediction
 def _breaks_a_relation(estimate: Estimate, X: Array) -> Array:
     """Mark the rows in which a dependent column is not what the others make it in the fit."""
     basis, fitted = estimate.basis, estimate.sample.data.X
-    aliased = np.r_[False, ~basis.estimable[1:]]
-    if not aliased.any():
+    if basis.estimable[1:].all():
         return np.zeros(len(X), bool)
+    aliased = np.r_[False, ~basis.estimable[1:]]
     even = basis.orthogonal(fitted, np.ones(len(fitted)))
     design, dependent = even.design(fitted), convert(fitted, basis.frame).matrix[:, aliased]
     recipes = design.T @ dependent / len(design)
@@ -116,7 +122,7 @@ def marginal_effects(
     """Return each column's marginal effect, averaged over the rows of ``data``."""
     sample = estimate.sample
     X, names = sample.data.X, sample.column_labels
-    is_discrete = np.array([discrete and _is_indicator(column) for column in X.T], bool)
+    is_discrete = _are_indicators(X) if discrete else np.zeros(X.shape[1], bool)
     effects, gradients = _mean_slopes(estimate, data)
     defined = estimate.basis.estimable[1:].copy()
     for column in np.flatnonzero(is_discrete & defined).tolist():
@@ -137,8 +143,14 @@ def marginal_effects(
     )
 
 
-def _is_indicator(column: Array) -> bool:
-    return all(np.all((part == 0) | (part == 1)) for part in (column[:100], column))
+def _are_indicators(X: Array) -> Array:
+    found = _holds_bits(X[:100])
+    found[found] = [_holds_bits(X[:, column]) for column in np.flatnonzero(found)]
+    return found
+
+
+def _holds_bits(values: Array) -> Array:
+    return ((values == 0) | (values == 1)).all(axis=0)
 
 
 def _levels(sample: Sample, is_discrete: Array, column: int) -> Array:

@@ -120,6 +120,8 @@ def require_finite_cells(
     size = max(_BLOCK_CELLS * X.shape[0] // max(X.size, 1), 1)
     for start in range(0, X.shape[0], size):
         block = X[start : start + size]
+        if np.isfinite(block.data if is_sparse(block) else block).all():
+            continue
         if is_sparse(block):
             cells = block.tocoo()
             rows, columns = (index[~np.isfinite(cells.data)] for index in cells.coords)
