@@ -21,7 +21,8 @@ from jaxlogreg.files.tables import (
     open_table,
 )
 from jaxlogreg.files.tables.sources import base
-from jaxlogreg.files.tables.sources.database import Database
+from jaxlogreg.files.tables.sources import parquet as parquet_source
+from jaxlogreg.files.tables.sources.database import cursor
 
 X = np.array([[1.5, 0, 2], [0, 0, -1], [3, 4, 0]])
 
@@ -62,11 +63,14 @@ def test_parquet_columns_of_every_plain_type(tmp_path):
 
 
 def test_parquet_in_batches_keeps_its_order_and_names_an_infinity(tmp_path, monkeypatch):
-    monkeypatch.setattr(base, "_CELLS_IN_BATCH", 9000)
-    query = "SELECT {} AS x, -range AS file_row_number, range % 2 AS outcome FROM range(7000)"
+    monkeypatch.setattr(base, "CELLS_IN_BATCH", 9000)
+    monkeypatch.setattr(parquet_source, "CELLS_IN_BATCH", 9000)
+    query = """SELECT {} AS x, -range AS file_row_number, 'w' || range // 100 AS word,
+        range % 2 AS outcome FROM range(7000)"""
     with open_table(parquet(tmp_path / "a.parquet", query.format("range")), stream=True) as table:
         batches = [plain(rows) for rows in table.batches()]
-    assert (len(batches), joined(batches)["x"]) == (3, list(range(7000)))
+    assert joined(batches)["word"] == [f"w{k // 100}" for k in range(7000)]
+    assert (len(batches), joined(batches)["x"]) == (4, list(range(7000)))
     with pytest.raises(UserError, match="'x' is infinite in row 6501"):
         read(parquet(tmp_path / "b.parquet", query.format("1 / (range - 6500)")))
 
@@ -146,7 +150,7 @@ def test_only_local_files_are_opened_and_no_extension_is_fetched():
     with pytest.raises(UserError, match="there is no file"):
         find_files("https://example.invalid/rows.csv")
     query = "SELECT value FROM duckdb_settings() WHERE name LIKE 'auto%_known_extensions'"
-    assert Database().connection.execute(query).fetchall() == [("false",), ("false",)]
+    assert cursor().execute(query).fetchall() == [("false",), ("false",)]
 
 
 def test_standard_input_is_read_without_any_large_library():

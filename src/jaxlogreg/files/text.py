@@ -18,6 +18,7 @@ _SAVED_AS = [
     *(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949, 950)),
 ]
 _BLOCK_BYTES = 1 << 18
+_PLAIN_BYTES = 1 << 10
 
 
 def is_gzipped(path: Path) -> bool:
@@ -44,7 +45,7 @@ def find_encoding(path: Path) -> str:
                         line for line in block.splitlines(True) if not line.isascii()
                     )
                 block = stream.read(_BLOCK_BYTES)
-            sample = telling or sample
+            sample = telling or sample[:_PLAIN_BYTES]
     found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_SAVED_AS)
     if found["encoding"] is None:
         raise UserError(f"{path} is not a text file; save a table as CSV, or name its encoding")

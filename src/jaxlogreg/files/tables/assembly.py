@@ -23,6 +23,12 @@ from jaxlogreg.files.tables.wording import quote
 from jaxlogreg.inputs.columns import MOST_LEVELS, Category, Columns
 from jaxlogreg.inputs.encoding.factors import in_order
 
+_TOTALS = {
+    spell(word) + end
+    for word in ("Total", "Totals", "Grand Total", "Grand total", "Sum", "Summe", "Gesamt")
+    for spell in (str, str.lower, str.upper)
+    for end in ("", ":")
+}
 _MOST_FIGURES_AS_LEVELS = 12
 _MOST_WORDS_AMONG_NUMBERS = 3
 
@@ -133,6 +139,7 @@ class Assembly:
             values = read_numbers(texts, plan.decimal or ".")
             if column.kind is None:
                 require_no_measurements(column.name, set(values), self._options)
+                self._require_no_total(dict(zip(values, texts, strict=True)), index)
             class_of = dict(zip(texts, map(name_number, values), strict=True))
         else:
             class_of = self._name_levels(index)
@@ -146,6 +153,20 @@ class Assembly:
         classes = in_order(set(class_of.values()))
         require_few_classes(column.name, len(classes), vocabulary.n_filled, self._options)
         return class_of, classes
+
+    def _require_no_total(self, text_of: dict[float, str], label: int) -> None:
+        """Refuse a row of totals, whose sum of the labels would pass for one more class."""
+        values, vocabularies = sorted(text_of), self._evidence.vocabularies
+        if len(values) < 3 or values[-1] <= values[-2] + 1:
+            return
+        place = vocabularies[label].places[text_of[values[-1]]]
+        for index, vocabulary in vocabularies.items():
+            for word in _TOTALS & vocabulary.places.keys():
+                if vocabulary.places[word] == place:
+                    raise UserError(
+                        f"{self._show(index, word)}, so it seems to hold totals; delete it, or "
+                        f"name the label in {self._spell('categorical')}"
+                    )
 
     def _learn_levels(self, index: int) -> dict[str, str] | None:
         """Return each text's level, or None if the column is left out."""

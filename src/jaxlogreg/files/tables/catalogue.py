@@ -1,8 +1,7 @@
 """The files of one table, each opened when it is first needed."""
 
 from collections.abc import Collection
-from contextlib import ExitStack, closing
-from functools import cached_property
+from contextlib import ExitStack
 from pathlib import Path
 
 from jaxlogreg.errors import UserError
@@ -12,7 +11,6 @@ from jaxlogreg.files.tables.paths import File, open_file
 from jaxlogreg.files.tables.request import Options
 from jaxlogreg.files.tables.sources.arrays import ArrayFile
 from jaxlogreg.files.tables.sources.base import Source
-from jaxlogreg.files.tables.sources.database import Database
 from jaxlogreg.files.tables.sources.delimited import DelimitedFile
 from jaxlogreg.files.tables.sources.parquet import ParquetFile
 from jaxlogreg.files.tables.wording import about, quote
@@ -24,14 +22,10 @@ class Catalogue:
     def __init__(
         self, paths: list[Path], sought: Collection[str], options: Options, resources: ExitStack
     ) -> None:
-        """Open nothing yet. The database and copies of pipes last until ``resources`` closes."""
+        """Open nothing yet. Copies of pipes last until ``resources`` closes."""
         self.paths, self.sought, self.options, self._resources = paths, sought, options, resources
         self._files: dict[int, File] = {}
         self._sources: dict[int, Source] = {}
-
-    @cached_property
-    def _database(self) -> Database:
-        return self._resources.enter_context(closing(Database()))
 
     def file(self, number: int) -> File:
         """Return a file's name and format."""
@@ -52,9 +46,9 @@ class Catalogue:
 
     def _open(self, file: File) -> Source:
         if file.format == "delimited":
-            return DelimitedFile(file, self.sought, self.options, self._database)
+            return DelimitedFile(file, self.sought, self.options)
         if file.format == "parquet":
-            return ParquetFile(file, self.options, self._database)
+            return ParquetFile(file, self.options)
         return ArrayFile(file, self.options)
 
     @property

@@ -21,8 +21,8 @@ def require_no_measurements(label: str, values: Collection[float], options: Opti
     """Refuse many different numbers of which some are not whole."""
     if len(values) > _MOST_CLASSES_WITH_FRACTIONS and any(value % 1 for value in values):
         raise UserError(
-            f"label column {label!r} has {len(values):,} different numbers, some with fractions, so "
-            f"it does not hold classes; if it does, name it in {options.spell('categorical')}"
+            f"label column {label!r} has {len(values):,} different numbers, some with fractions, "
+            f"so it does not hold classes; if it does, name it in {options.spell('categorical')}"
         )
 
 

@@ -69,10 +69,10 @@ class Vocabulary:
 
 
 def spelling(text: str) -> str:
-    """Return the one way to write a level: composed accents, and 3 for 3.0."""
+    """Return the one way to write a level: composed accents, plain spaces, and 3 for 3.0."""
     if text.endswith("0") and (whole := re.fullmatch(r"(-?[0-9]+)[.,](00?|0{4,})", text)):
         return whole[1]
-    return unicodedata.normalize("NFC", text)
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u202f", " ")
 
 
 def name_levels(

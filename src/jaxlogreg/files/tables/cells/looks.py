@@ -10,13 +10,23 @@ import numpy as np
 
 from jaxlogreg.files.tables.cells import dates
 from jaxlogreg.files.tables.cells.batch import Texts, Vector
-from jaxlogreg.files.tables.cells.numbers import MISSING_WORDS, PATTERNS, UNITS, read_numbers
+from jaxlogreg.files.tables.cells.numbers import (
+    FROM_WIDE,
+    MISSING_WORDS,
+    PATTERNS,
+    UNITS,
+    read_numbers,
+)
 
 WIDTH_SHIFT = 40
 """Above this bit, the looks of a cell that has only digits hold their number."""
 
 _LONGEST_VALUE = 400
-_SHAPE = str.maketrans("23456789", "1" * 8)
+_INVISIBLE = "\0\u200b\ufeff "
+_TO_ONES, _ALL_TO_ONES = (
+    bytes.maketrans(b"23456789", b"1" * 8),
+    bytes.maketrans(b"023456789", b"1" * 9),
+)
 _AMOUNT = re.compile(
     r"[-+]?[\d.,]+ ?(?!(st|nd|rd|th)$)[^\d\s_+]{1,12}"  # 5 kg
     r"|([A-Z]{3} |R\$ ?|[A-Z]{1,2}\$)[-+]?[\d.,]+|\(\D?[\d.,]+\)"  # USD 5, (5)
@@ -56,11 +66,15 @@ _WORD = Look.FILLED.value
 
 def look_of(text: str) -> int:
     """Return the looks that do not depend on the value of a text, which has no outer spaces."""
-    return _look_of_shape(text.translate(_SHAPE)) if len(text) <= _LONGEST_VALUE else _WORD
+    if len(raw := text.encode()) > _LONGEST_VALUE:
+        return _WORD
+    # Texts that differ only in their digits look alike, unless one has a leading zero.
+    return _look_of_shape(raw[:6].translate(_TO_ONES) + raw[6:].translate(_ALL_TO_ONES))
 
 
 @lru_cache(maxsize=1 << 14)
-def _look_of_shape(shape: str) -> int:
+def _look_of_shape(raw: bytes) -> int:
+    shape = raw.decode().translate(FROM_WIDE)
     if not shape or shape.lower() in MISSING_WORDS:
         return Look.MISSING_WORD.value if shape else 0
     look = _WORD + sum(BY_MARK[mark] for mark in PATTERNS if PATTERNS[mark].fullmatch(shape))
@@ -85,7 +99,7 @@ class Examined(NamedTuple):
 
 def trim(column: Texts, missing: Collection[str]) -> Texts:
     """Take off outer spaces, and blank the user's words for a missing value."""
-    texts = list(map(str.strip, column.texts))
+    texts = [text.strip(_INVISIBLE).strip() for text in column.texts]
     return column._replace(texts=["" if t in missing else t for t in texts] if missing else texts)
 
 
@@ -94,7 +108,7 @@ def examine(texts: list[str], decimal: str) -> Examined:
     looks = np.fromiter(map(look_of, texts), np.int64, len(texts))
     numbers, days = np.full(len(texts), np.nan), np.full((len(texts), len(BY_ORDER)), np.nan)
     if found := np.flatnonzero(looks & BY_MARK[decimal].value).tolist():
-        numbers[found] = read_numbers(map(texts.__getitem__, found), decimal)
+        numbers[found] = read_numbers([texts[index] for index in found], decimal)
         looks[np.isinf(numbers)] |= Look.TOO_LARGE.value
     if found := np.flatnonzero(looks & Look.LIKE_DATE.value).tolist():
         readings = np.array([dates.read_date(texts[index]) for index in found])

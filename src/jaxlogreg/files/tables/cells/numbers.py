@@ -1,7 +1,7 @@
 """Numbers as people write them: either decimal mark, thousands, a currency or a percent sign."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 MISSING_WORDS = (
     *("na", "n/a", "#n/a", "n.a.", "<na>", "nan", "nat", "null", "\\n", "?"),
@@ -24,25 +24,32 @@ def _pattern(mark: str, other: str) -> re.Pattern[str]:
     grouped = rf"[1-9]\d{{0,2}}((\{other}|{_GAP})\d{{3}})+|[1-9]\d?(\{other}\d\d)+\{other}\d{{3}}"
     figure = rf"((\d+|{grouped})(\{mark}\d*)?|\{mark}\d+)([eE][-+]?\d+)?"
     before = f"{_SIGN}?{_CURRENCY}{_GAP}?|{_CURRENCY}{_GAP}?{_SIGN}"
-    return re.compile(f"({before}){figure}|{_SIGN}?{figure}({_GAP}?[{UNITS}])?", re.ASCII)
+    signed = f"({before}){figure}|{_SIGN}?{figure}({_GAP}?[{UNITS}])?"
+    # A bare (1) or 1- may be a code or a grade, so a debit needs a mark or a currency.
+    debit = rf"(?=.*[.,{UNITS[1:]}])(\({_CURRENCY}?{figure}\)|{_CURRENCY}?{figure}-)"
+    return re.compile(f"{signed}|{debit}", re.ASCII)
 
 
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+FROM_WIDE = {ord(character) + 0xFEE0: character for character in "0123456789.,+-"}
+"""The full-width forms of East Asian keyboards."""
+
 _TO_PLAIN = {
-    mark: str.maketrans(f"{mark}\u2212", ".-", other + _GAPS + UNITS)
+    mark: str.maketrans(f"{mark}\u2212(", ".--", f"{other}{_GAPS}{UNITS[1:]})")
     for mark, other in (".,", ",.")
 }
 
 
-def read_numbers(texts: Iterable[str], decimal: str) -> list[float]:
+def read_numbers(texts: Sequence[str], decimal: str) -> list[float]:
     """Return the values of texts that ``PATTERNS[decimal]`` matches. 5% is 0.05."""
-    table = _TO_PLAIN[decimal]
-    return [
-        _hundredths(text.translate(table)) if text[-1] == "%" else float(text.translate(table))
-        for text in texts
-    ]
+    joined = "\n".join([*texts, ""]).translate(FROM_WIDE)
+    plain = joined.translate(_TO_PLAIN[decimal]).splitlines()
+    return list(map(_read_with_suffix if "%" in joined or "-\n" in joined else float, plain))
 
 
-def _hundredths(plain: str) -> float:
-    """Move the point, so that 1.1% is exactly 0.011."""
-    return float(plain) / 100 if "e" in plain.lower() else float(plain + "e-2")
+def _read_with_suffix(plain: str) -> float:
+    if plain[-1] == "-":
+        return -float(plain[:-1])
+    if plain[-1] == "%":  # Moving the point makes 1.1% exactly 0.011.
+        return float(plain[:-1]) / 100 if "e" in plain.lower() else float(plain[:-1] + "e-2")
+    return float(plain)

@@ -14,7 +14,7 @@ from jaxlogreg.files.tables.cells.batch import Batch, Cells, Texts, Vector
 from jaxlogreg.files.tables.names import Names, require_few_columns
 from jaxlogreg.files.tables.paths import File, reading
 from jaxlogreg.files.tables.request import Options
-from jaxlogreg.files.tables.sources.base import Form, Query, require_finite
+from jaxlogreg.files.tables.sources.base import Form, Query, cut, require_finite
 from jaxlogreg.files.text import open_bytes
 
 _NAMES = "feature_names"
@@ -117,7 +117,7 @@ class ArrayFile:
         """Yield a share of the rows, which is one run of them."""
         wanted = [self._columns[position] for position in query.positions]
         with self._open() as arrays:
-            for span in query.spans(self.n_rows, len(self._columns)):
+            for span in cut(query.rows(self.n_rows, len(self._columns)), len(self._columns)):
                 read = {
                     name: arrays[name].rows(span).T.copy() for name in {c.array for c in wanted}
                 }

@@ -11,8 +11,9 @@ from jaxlogreg.files.tables.cells.batch import Batch, Texts
 from jaxlogreg.files.tables.names import Names
 from jaxlogreg.files.tables.team import Share
 
-_CELLS_IN_BATCH = 2 << 20
+CELLS_IN_BATCH = 2 << 20
 _CELLS_IN_SAMPLE = 1 << 15
+_FEWEST_ROWS = 256
 
 
 class Form(Enum):
@@ -32,13 +33,17 @@ class Query(NamedTuple):
     decimal: str | None
     share: Share | None
 
-    def spans(self, n_rows: int, row_width: int) -> Iterator[range]:
-        """Cut the rows wanted into batches, for a file that can start at any row."""
+    def rows(self, n_rows: int, row_width: int) -> range:
+        """Return the rows wanted, of a file that can start at any row."""
         if self.share is None:
-            yield from [range(min(n_rows, max(_CELLS_IN_SAMPLE // row_width, 16)))][:n_rows]
-            return
-        own, size = self.share.span(n_rows), max(_CELLS_IN_BATCH // row_width, 256)
-        yield from (own[start : start + size] for start in range(0, len(own), size))
+            return range(min(n_rows, max(_CELLS_IN_SAMPLE // row_width, _FEWEST_ROWS)))
+        return self.share.span(n_rows)
+
+
+def cut(rows: range, row_width: int) -> Iterator[range]:
+    """Cut rows into batches."""
+    size = max(CELLS_IN_BATCH // row_width, _FEWEST_ROWS)
+    return (rows[start : start + size] for start in range(0, len(rows), size))
 
 
 class Source(Protocol):

@@ -2,10 +2,10 @@
 
 import glob
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -17,7 +17,7 @@ Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
 NAN = "'nan'::DOUBLE"
-_MOST_KNOWN = 20_000
+_MOST_KNOWN = 100  # They are searched one by one.
 _FEWEST_TO_LEARN = 2_000
 _MOST_THREADS = 4
 _COLUMNS_IN_ALL_THREADS = 4_000
@@ -35,72 +35,67 @@ class Selection(NamedTuple):
     is_text: bool = False
 
 
-class Database:
-    """A DuckDB that fetches no extension, writes no file and starts no thread.
+@cache
+def _connection() -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "enable_external_file_cache": False,
+            "temp_directory": "",
+            "threads": 1,
+        }
+    )
+    return connection.execute("SET GLOBAL TimeZone = 'UTC'")
 
-    It learns the texts that recur, and then hands them over as codes, which is much faster.
+
+def cursor() -> duckdb.DuckDBPyConnection:
+    """Return one thread's way into a DuckDB that fetches no extension and keeps no data."""
+    return _connection().cursor().execute("SET enable_progress_bar = false")
+
+
+class Fetcher:
+    """Runs a selection on piece after piece, from any thread.
+
+    It learns each column's few recurring texts, and then gets them as codes, which is faster.
     """
 
     def __init__(self) -> None:
-        """Connect."""
-        self.connection = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "enable_external_file_cache": False,
-                "temp_directory": "",
-                "threads": 1,
-            }
-        )
-        self.connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
-        self._known, self._lock = list[str](), threading.Lock()
-
-    def close(self) -> None:
-        """Disconnect."""
-        self.connection.close()
+        """Start with no texts."""
+        self._known: dict[str, list[str]] = {}
 
     def fetch(self, selections: list[Selection], rest: str, **values: Any) -> list[Cells]:
-        """Run a query, from any thread. The user's text may enter only as ``values``."""
-        known, items = self._known, list[str]()
-        for index, (sql, is_text) in enumerate(selections):
-            text = f"coalesce({sql}, '')"
-            if is_text and known:
-                code = f"enum_code(TRY_CAST({text} AS known{len(known)}))::INTEGER"
-                items.append(f"coalesce({code}, -1) AS k{index}")
-                text = f"CASE WHEN {code} IS NULL THEN {text} ELSE '' END"
-            items.append(f"{text if is_text else sql} AS v{index}")
-        with self.connection.cursor() as cursor:
-            cursor.execute("SET enable_progress_bar = false")
-            found: Any = cursor.execute(f"SELECT {', '.join(items)} {rest}", values).fetchnumpy()
-        recurring = list[str]()
-        columns = [
-            _texts(found[f"v{i}"], found.get(f"k{i}"), known, recurring)
+        """Run a query. The user's text may enter only as ``values``."""
+        inner, outer, known = list[str](), list[str](), dict(self._known)
+        for k, (sql, is_text) in enumerate(selections):
+            inner.append(f"coalesce({sql}, '') AS v{k}" if is_text else f"{sql} AS v{k}")
+            if is_text and sql in known:
+                values[f"known{k}"] = known[sql]
+                inner.append(f"coalesce(list_position($known{k}, v{k}), 0) - 1 AS code{k}")
+                outer.append(f"CASE WHEN code{k} < 0 THEN v{k} ELSE '' END AS v{k}")
+        query = f"SELECT {', '.join(inner)} {rest}"
+        if outer:
+            query = f"SELECT * REPLACE ({', '.join(outer)}) FROM ({query})"  # noqa: S608
+        with cursor() as database:
+            found: Any = database.execute(query, values).fetchnumpy()
+        return [
+            self._texts(sql, found[f"v{k}"], found.get(f"code{k}"), known.get(sql, []))
             if is_text
-            else found[f"v{i}"]
-            for i, (_, is_text) in enumerate(selections)
+            else found[f"v{k}"]
+            for k, (sql, is_text) in enumerate(selections)
         ]
-        self._learn(recurring)
-        return columns
 
-    def _learn(self, texts: list[str]) -> None:
-        with self._lock:
-            known = list(dict.fromkeys(self._known + texts))[:_MOST_KNOWN] if texts else []
-            if len(known) > len(self._known):
-                create = f"CREATE TYPE known{len(known)} AS ENUM (SELECT unnest($texts))"
-                self.connection.execute(create, {"texts": known})
-                self._known = known
-
-
-def _texts(cells: Vector, codes: Vector | None, known: list[str], recurring: list[str]) -> Texts:
-    """Join the codes of known texts with the other cells, and add to those that recur."""
-    unknown = slice(None) if codes is None else codes < 0
-    new = Texts.of(cells[unknown].tolist())
-    if len(new.codes) > max(_FEWEST_TO_LEARN, 2 * len(new.texts)):
-        recurring += new.texts
-    if codes is None:
-        return new
-    codes[unknown] = new.codes + len(known)
-    return Texts(known + new.texts, codes).compact()
+    def _texts(self, sql: str, cells: Vector, codes: Vector | None, known: list[str]) -> Texts:
+        """Join the codes of known texts with the other cells, and learn from those."""
+        new = Texts.of((cells if codes is None else cells[codes < 0]).tolist())
+        if len(known) + len(new.texts) > _MOST_KNOWN:
+            self._known.pop(sql, None)
+        elif new.texts and len(cells) >= _FEWEST_TO_LEARN:
+            self._known[sql] = known + new.texts
+        if codes is None:
+            return new
+        codes[codes < 0] = new.codes + len(known)
+        return Texts(known + new.texts, codes).compact()
 
 
 def in_threads(

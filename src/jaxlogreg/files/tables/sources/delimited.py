@@ -25,7 +25,7 @@ from jaxlogreg.files.tables.request import Options
 from jaxlogreg.files.tables.sources.base import Form, Query
 from jaxlogreg.files.tables.sources.database import (
     NAN,
-    Database,
+    Fetcher,
     Selection,
     in_threads,
     literal_path,
@@ -39,11 +39,9 @@ from jaxlogreg.files.text import UTF8, find_encoding, open_text
 class DelimitedFile:
     """A `Source` of text. A batch starts below so many lines."""
 
-    def __init__(
-        self, file: File, sought: Collection[str], options: Options, database: Database
-    ) -> None:
+    def __init__(self, file: File, sought: Collection[str], options: Options) -> None:
         """Find the encoding and the header, which should have the names ``sought``."""
-        self._file, self._options, self._database = file, options, database
+        self._file, self._options, self._fetcher = file, options, Fetcher()
         self._encoding = self._find_encoding()
         with self._open() as text:
             self._header = header = find_header(text, sought, options)
@@ -137,7 +135,7 @@ class DelimitedFile:
         )
         expressions = [_expression(at, form, at in typed, query.decimal) for at, form in wanted]
         missing = {"missing": ["", *self._options.missing]}
-        return self._database.fetch(
+        return self._fetcher.fetch(
             expressions,
             f"""FROM read_csv($path, columns = {{{types}}}, delim = $delimiter, quote = '"',
                 escape = '"', decimal_separator = $decimal, new_line = '\\n', header = false,

@@ -53,7 +53,9 @@ def find_header(text: TextIO, sought: Collection[str], options: Options) -> Head
     """Read the top of a file. ``sought`` are names that the header should have."""
     top = _read_top(text, options.header_line or 0)
     folded = {fold(name) for name in sought}
-    readings = {each: _split(top, each, folded) for each in _delimiters(options)}
+    offered, joined = _delimiters(options), "".join(top)
+    present = [each for each in offered if each in joined or each == offered[0]]
+    readings = {each: _split(top, each, folded) for each in present}
     delimiter = max(readings, key=lambda each: _fitness(readings[each]))
     lines = readings[delimiter]
     if not lines:

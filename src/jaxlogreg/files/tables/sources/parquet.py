@@ -1,24 +1,27 @@
 """Read a Parquet file."""
 
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 
 import duckdb
 
 from jaxlogreg.errors import UserError
-from jaxlogreg.files.tables.cells.batch import Batch
+from jaxlogreg.files.tables.cells.batch import Batch, Cells
 from jaxlogreg.files.tables.names import Names, require_few_columns
 from jaxlogreg.files.tables.paths import File
 from jaxlogreg.files.tables.request import Options
-from jaxlogreg.files.tables.sources.base import Form, Query, require_finite
+from jaxlogreg.files.tables.sources.base import CELLS_IN_BATCH, Form, Query, cut, require_finite
 from jaxlogreg.files.tables.sources.database import (
     NAN,
-    Database,
+    Fetcher,
     Selection,
+    cursor,
     in_threads,
     literal_path,
 )
+from jaxlogreg.files.tables.sources.shelf import through_shelf
 
 _FRACTIONS = ("float", "double", "decimal")
 _UNREADABLE = ("list", "array", "struct", "map", "union", "blob", "variant", "geometry")
@@ -29,14 +32,16 @@ class ParquetFile:
 
     comma_is_taken = True
 
-    def __init__(self, file: File, options: Options, database: Database) -> None:
+    def __init__(self, file: File, options: Options) -> None:
         """Read the names and types."""
         self._path, self._spell = literal_path(file.path), options.spell
-        self._database = database
-        with _parsing():
-            relation = database.connection.read_parquet(self._path, hive_partitioning=False)
+        with _parsing(), cursor() as database:
+            relation = database.read_parquet(self._path, hive_partitioning=False)
             names, self._types = relation.columns, [each.id for each in relation.types]
-            [(self.n_rows,)] = relation.aggregate("count(*)").fetchall()
+            groups = "SELECT DISTINCT row_group_id, row_group_num_rows FROM parquet_metadata(?)"
+            sizes = database.execute(groups + " ORDER BY 1", [self._path]).fetchall()
+        self._group_ends = list(itertools.accumulate(size for _, size in sizes))
+        self.n_rows = max(self._group_ends, default=0)
         require_few_columns(len(names))
         # pandas saves a frame's unnamed index under such a name.
         named = ["" if re.fullmatch(r"__index_level_\d+__", each) else each for each in names]
@@ -61,23 +66,51 @@ class ParquetFile:
         return Selection(f"{column}::VARCHAR", is_text=True)
 
     def batches(self, query: Query) -> Iterator[Batch]:
-        """Yield a share of the rows, which is one run of them."""
-        expressions = list(map(self._expression, query.positions, query.forms))
+        """Yield a share of the rows, which is one run of them.
 
+        A query decodes whole row groups. So a large one is read a few columns at a time, and put
+        on a shelf from which the batches are taken.
+        """
+        selections = list(map(self._expression, query.positions, query.forms))
         aliases = ", ".join(f"c{position}" for position in range(len(self._types)))
+        n_columns, fetcher = len(selections), Fetcher()
 
-        def read(span: range) -> Batch:
+        def read(task: tuple[range, int]) -> tuple[range, list[Cells]]:
+            span, first = task
             rest = (
                 f"FROM read_parquet($path, hive_partitioning = false) AS file({aliases}) "
                 f"WHERE file_row_number >= {span.start} AND file_row_number < {span.stop}"
             )
-            columns = self._database.fetch(expressions, rest, path=self._path)
-            batch = Batch(span.start, len(span), columns)
-            return require_finite(batch, lambda index: self.names.names[query.positions[index]])
+            wanted = selections[first : first + _columns_at_once(span)]
+            return span, fetcher.fetch(wanted, rest, path=self._path)
 
-        spans = query.spans(self.n_rows, len(expressions))
-        with _parsing(), closing(in_threads(read, spans, len(expressions))) as batches:
-            yield from batches
+        tasks = (
+            (span, first)
+            for span in self._stretches(query)
+            for first in range(0, n_columns, _columns_at_once(span))
+        )
+        with _parsing(), closing(in_threads(read, tasks, n_columns)) as results:
+            for span, blocks in itertools.groupby(results, key=lambda result: result[0]):
+                columns = (column for _, block in blocks for column in block)
+                if n_columns <= _columns_at_once(span):
+                    batches: Iterable[Batch] = [Batch(span.start, len(span), list(columns))]
+                else:
+                    batches = through_shelf(columns, span, cut(span, n_columns))
+                for batch in batches:
+                    yield require_finite(batch, lambda k: self.names.names[query.positions[k]])
+
+    def _stretches(self, query: Query) -> Iterator[range]:
+        """Divide the rows wanted at the ends of row groups. Small groups are joined."""
+        own = query.rows(self.n_rows, len(query.positions))
+        start = own.start
+        for end in [*(end for end in self._group_ends if own.start < end < own.stop), own.stop]:
+            if end == own.stop or 2 * (end - start) * len(query.positions) >= CELLS_IN_BATCH:
+                yield from cut(range(start, end), 1)
+                start = end
+
+
+def _columns_at_once(span: range) -> int:
+    return max(CELLS_IN_BATCH // len(span), 1)
 
 
 @contextmanager
