@@ -120,6 +120,8 @@ def test_other_work_is_refused_and_leaves_the_checkpoint_alone(capsys):
     assert CHECKPOINT.read_bytes() == before
     CHECKPOINT.write_bytes(before[:-40])
     assert "damaged" in refusal("--resume")
+    assert "is not a checkpoint" in refusal("--overwrite")
+    CHECKPOINT.write_bytes(before)
     assert len(run(SWEEP, "--overwrite")) == 3
 
 

@@ -64,6 +64,7 @@ class Destination:
         folder.mkdir(parents=True, exist_ok=True)
         checkpoint = Checkpoint(folder / folders.CHECKPOINT, identity)
         if not self._options.resume:
+            checkpoint.require_replaceable()  # A file of that name may be the user's own.
             checkpoint.remove()  # Only --overwrite gets here with one.
         try:
             yield Journal(checkpoint.path, identity, self._options.checkpoint_every)
