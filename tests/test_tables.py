@@ -188,7 +188,7 @@ def test_what_cannot_be_read_is_named(read, text, message):
         (column("02134", "90210"), {}, ["02134", "90210"]),
         (column("02134", "90210"), {"numeric": ["x"]}, [2134, 90210]),
         (column("1st", "2nd", "3rd"), {}, ["1st", "2nd", "3rd"]),
-        (column("TRUE", "false", "true"), {}, ["TRUE", "false", "TRUE"]),
+        (column("TRUE", "false", "true"), {}, ["true", "false", "true"]),
         (column("Red", "red"), {"letter_case": "merge"}, ["Red", "Red"]),
         (column("Red", "red"), {"letter_case": "keep"}, ["Red", "red"]),
         (column('5" disk', '"a ""b""\nc"', '7"'), {}, ['5" disk', 'a "b"\nc', '7"']),

@@ -4,7 +4,9 @@ import csv
 import gzip
 import io
 import json
+import tempfile
 import tracemalloc
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -14,16 +16,18 @@ from support.tables import describe, joined, plain
 
 from jaxlogreg.errors import UserError
 from jaxlogreg.files.tables import Expected, Options, Roles, open_for_prediction, open_table, plan
-from jaxlogreg.files.tables.sources import database, pieces
+from jaxlogreg.files.tables.sources import bundles, database
 from jaxlogreg.files.tables.sources.delimited import DelimitedFile
+from jaxlogreg.files.tables.spool import Spool
 
 N = 300
 
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(pieces, "PIECE_CHARACTERS", 900)
-    monkeypatch.setattr(pieces, "_SAMPLE_CHARACTERS", 100)
+    monkeypatch.setattr(bundles, "_BUNDLE_BYTES", 900)
+    monkeypatch.setattr(bundles, "_PIECE_CHARACTERS", 400)
+    monkeypatch.setattr(bundles, "_SAMPLE_CHARACTERS", 100)
     monkeypatch.setattr(database, "_FEWEST_TO_LEARN", 10)
 
 
@@ -122,7 +126,7 @@ def test_too_many_levels_are_refused_unless_they_identify_rows(tmp_path, monkeyp
 
 
 def test_a_streamed_file_is_parsed_once_in_bounded_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(pieces, "PIECE_CHARACTERS", 1 << 17)
+    monkeypatch.setattr(bundles, "_BUNDLE_BYTES", 1 << 17)
     parsed, parse = [], DelimitedFile._parse
 
     def counted(*arguments):
@@ -144,6 +148,15 @@ def test_a_streamed_file_is_parsed_once_in_bounded_memory(tmp_path, monkeypatch)
         tracemalloc.stop()
     assert peak < table.n_bytes / 2
     assert sum(parsed[1:]) == n_rows
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_temporary_folder_is_told_in_one_line(tmp_path, monkeypatch):
+    (tmp_path / "rows.csv").write_text("x,y\n1,a\n2,b\n")
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda: Path("/dev/full").open("r+b"))  # noqa: SIM115
+    monkeypatch.setattr(Spool, "clear", lambda _: None)  # A device cannot be truncated.
+    with pytest.raises(UserError, match=r"cannot keep the rows in .*TMPDIR"):
+        open_table(tmp_path / "rows.csv", stream=True)
 
 
 def test_processes_read_their_shares_and_agree(tmp_path):

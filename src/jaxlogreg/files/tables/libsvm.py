@@ -24,6 +24,7 @@ from jaxlogreg.files.text import open_text
 from jaxlogreg.inputs.columns import Columns
 
 MOST_FEATURES = 5_000_000
+_PIECE_CHARACTERS = 8 << 20
 _NAME = re.compile(r"f(0|[1-9][0-9]{0,6})")
 _EMPTY: Chunk = {
     **{name: np.zeros(0) for name in ("labels", "values")},
@@ -122,7 +123,7 @@ def _matrices(catalogue: Catalogue, team: Team) -> Iterator[tuple[Any, Any]]:
         file = catalogue.file(number)
         # Only comments may hold anything but ASCII.
         with about(file.name), reading(file.name), open_text(file.path, "latin-1") as text:
-            yield from map(_load, pieces(text, 0, 1, share))
+            yield from map(_load, pieces(text, 0, share, _PIECE_CHARACTERS))
 
 
 def _load(piece: Piece) -> tuple[Any, Any]:

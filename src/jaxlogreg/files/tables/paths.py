@@ -124,8 +124,6 @@ def writing_temporary_files() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno is None:  # A damaged gzip file, which is for `reading` to tell.
-            raise
         raise UserError(
             f"cannot keep the rows in {tempfile.gettempdir()}: {error.strerror}; "
             "make room there, or set TMPDIR to another folder"

@@ -4,8 +4,8 @@ import json
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
-from typing import Any, TypeAlias
+from contextlib import ExitStack, suppress
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 
@@ -28,7 +28,8 @@ class Spool:
         resources.callback(self._chunks.clear)
         if on_disk:
             with writing_temporary_files():
-                self._file = resources.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            resources.callback(_discard, self._file)
 
     def clear(self) -> None:
         """Start again."""
@@ -47,11 +48,14 @@ class Spool:
         if self._file is None:
             self._chunks.append(chunk)
             return
-        self._chunks.append((self._file.tell(), {name: a.dtype for name, a in chunk.items()}))
+        layout: list[Any] = []
         with writing_temporary_files():
-            for array in chunk.values():
+            self._chunks.append((self._file.tell(), layout))
+            for name, array in chunk.items():
                 is_text = array.dtype == object
-                np.save(self._file, json.dumps(array.tolist()).encode() if is_text else array)
+                content = json.dumps(array.tolist()).encode() if is_text else np.ravel(array).data
+                layout.append((name, array.shape, array.dtype, self._file.write(content)))
+            self._file.flush()
 
     def __iter__(self) -> Iterator[Chunk]:
         """Yield the chunks. Several passes may go on at once."""
@@ -61,14 +65,21 @@ class Spool:
             if self._file is None:
                 yield entry
                 continue
-            start, types = entry
+            (start, layout), chunk = entry, Chunk()
             with self._lock:
                 self._file.seek(start)
-                arrays = {name: np.load(self._file) for name in types}
-            yield {
-                name: np.array(json.loads(array.item()), object) if types[name].hasobject else array
-                for name, array in arrays.items()
-            }
+                for name, shape, dtype, size in layout:
+                    if dtype.hasobject:
+                        chunk[name] = np.array(json.loads(self._file.read(size)), object)
+                    else:
+                        chunk[name] = np.empty(shape, dtype)
+                        self._file.readinto(chunk[name].ravel().data)
+            yield chunk
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # On a full disk, closing tries again to write the last bytes.
+        file.close()
 
 
 class SpooledTable(Table):

@@ -151,9 +151,10 @@ class Verdict:
             )
         if unsure := census.first(Look.ORDER_MATTERS):
             if len(orders) > 1:
+                choices = " or ".join(orders)
                 raise UserError(
-                    f"in column {column.name!r}, {show(unsure)}, and no date shows whether the day "
-                    f"or the month comes first; set {setting} to {' or '.join(orders)}"
+                    f"in column {column.name!r}, {show(unsure)}, and no date shows whether "
+                    f"the day, the month or the year is first; set {setting} to {choices}"
                 )
             if not self._catalogue.options.date_order:
                 yield f"read the dates in column {column.name!r} in the order {orders[0]}"

@@ -87,6 +87,8 @@ def name_levels(
         if twin != level and letter_case is None and level.casefold() not in _BOOLEANS:
             on_twins(twin, text)
         level_of[text] = twin
+    if first.keys() == _BOOLEANS.keys() and first["true"] < first["false"]:
+        return {text: level.lower() for text, level in level_of.items()}  # So that true is last.
     return level_of
 
 

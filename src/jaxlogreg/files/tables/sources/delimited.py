@@ -1,11 +1,10 @@
-"""Read delimited text, a piece at a time: typed by DuckDB if it is clean, and mended if not."""
+"""Read delimited text, a bundle at a time: typed by DuckDB if it is clean, and mended if not."""
 
 import codecs
 import csv
 import io
 import itertools
 import re
-import threading
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -23,6 +22,7 @@ from jaxlogreg.files.tables.names import Names
 from jaxlogreg.files.tables.paths import File, reading, temporary_folder, writing_temporary_files
 from jaxlogreg.files.tables.request import Options
 from jaxlogreg.files.tables.sources.base import Form, Query
+from jaxlogreg.files.tables.sources.bundles import Bundle, bundles
 from jaxlogreg.files.tables.sources.database import (
     NAN,
     Fetcher,
@@ -31,8 +31,8 @@ from jaxlogreg.files.tables.sources.database import (
     literal_path,
 )
 from jaxlogreg.files.tables.sources.header import find_header
-from jaxlogreg.files.tables.sources.pieces import LONGEST_LINE, Piece, pieces
-from jaxlogreg.files.tables.sources.records import PADDING, has_spaced_quotes, records
+from jaxlogreg.files.tables.sources.pieces import LONGEST_LINE
+from jaxlogreg.files.tables.sources.records import PADDING, records
 from jaxlogreg.files.text import UTF8, find_encoding, open_text
 
 
@@ -85,22 +85,20 @@ class DelimitedFile:
         width = len(self._header.names)
         with ExitStack() as stack:
             text = stack.enter_context(self._open())
-            read = partial(self._read, temporary_folder(stack), query)
-            own = pieces(text, self._header.line, width, query.share)
-            yield from stack.enter_context(closing(in_threads(read, own, width)))
+            saved = bundles(text, self._header, query.share, temporary_folder(stack))
+            read = partial(self._read, query)
+            yield from stack.enter_context(closing(in_threads(read, saved, width)))
 
-    def _read(self, folder: Path, query: Query, piece: Piece) -> Batch:
-        """Parse a piece: once if it is clean, and else again with more care."""
-        path, mended = folder / str(threading.get_ident()), Counter[str]()
-        is_tidy = has_spaced_quotes(piece.text, self._header.delimiter)
-        content = _save(self._tidy(piece, mended) if is_tidy else piece.text, path)
-        needs_care = query.decimal is None or self._options.missing or _has_false_numbers(content)
+    def _read(self, query: Query, bundle: Bundle) -> Batch:
+        """Parse a bundle: once if it is clean, and else again with more care."""
+        needs_care = query.decimal is None or self._options.missing or bundle.has_false_numbers
         instead = {Form.STORED: Form.TEXT, Form.PLAIN: Form.GAPPY if needs_care else Form.PLAIN}
         forms = [instead.get(form, form) for form in query.forms]
-        del content
+        is_tidy = bundle.has_spaced_quotes
+        mended = self._tidy(bundle) if is_tidy else None
         while True:
             try:
-                columns = self._parse(path, query._replace(forms=forms))
+                columns = self._parse(bundle.path, query._replace(forms=forms))
             except duckdb.Error as error:
                 if Form.PLAIN in forms and isinstance(error, duckdb.ConversionException):
                     forms = [Form.GAPPY if form is Form.PLAIN else form for form in forms]
@@ -109,21 +107,22 @@ class DelimitedFile:
                     raise UserError(str(error).splitlines()[0]) from None
             else:
                 doubtful = [not isinstance(c, Texts) and np.isinf(c).any() for c in columns]
-                if is_tidy or not self._has_other_lines(piece, columns, query.positions):
+                if is_tidy or not self._has_other_lines(bundle, columns, query.positions):
                     if not any(doubtful):
-                        return Batch(piece.start, _length(columns[0]), columns, mended)
+                        bundle.path.unlink()
+                        return Batch(bundle.start, _length(columns[0]), columns, mended)
                     forms = [Form.TEXT if d else f for d, f in zip(doubtful, forms, strict=True)]
                     continue
-            is_tidy = True
-            _save(self._tidy(piece, mended), path)
+            is_tidy, mended = True, self._tidy(bundle)
 
-    def _tidy(self, piece: Piece, mended: Counter[str]) -> str:
-        """Write a piece again with only data rows, all of one width."""
-        rows = records(io.StringIO(piece.text), piece.start, self._header, self._options, mended)
-        copy = io.StringIO()
-        writer = csv.writer(copy, delimiter=self._header.delimiter, lineterminator="\n")
-        writer.writerows(cells for _, cells in rows)
-        return copy.getvalue()
+    def _tidy(self, bundle: Bundle) -> Counter[str]:
+        """Write a bundle again with only data rows, all of one width. Return what was done."""
+        lines, mended = io.StringIO(bundle.text()), Counter[str]()
+        rows = records(lines, bundle.start, self._header, self._options, mended)
+        with writing_temporary_files(), bundle.path.open("w", encoding="utf-8", newline="") as copy:
+            writer = csv.writer(copy, delimiter=self._header.delimiter, lineterminator="\n")
+            writer.writerows(cells for _, cells in rows)
+        return mended
 
     def _parse(self, path: Path, query: Query) -> list[Cells]:
         """Run one query. Column i is ``c<i>`` in SQL, so no name enters it."""
@@ -147,7 +146,7 @@ class DelimitedFile:
             **(missing if any("$missing" in each.sql for each in expressions) else {}),
         )
 
-    def _has_other_lines(self, piece: Piece, columns: list[Cells], positions: list[int]) -> bool:
+    def _has_other_lines(self, bundle: Bundle, columns: list[Cells], positions: list[int]) -> bool:
         """Tell whether a row may be a second header, or have nothing between its delimiters."""
         names = self._header.names
         if len(names) == 1:
@@ -168,24 +167,7 @@ class DelimitedFile:
             if not blank.any():
                 return False
         filler = re.escape(PADDING + self._header.delimiter)
-        return bool(re.search(rf"\n[{filler}]+\n", f"\n{piece.text}\n"))
-
-
-def _save(text: str, path: Path) -> bytes:
-    with writing_temporary_files():
-        path.write_bytes(content := text.encode())
-    return content
-
-
-def _has_false_numbers(content: bytes) -> bool:
-    """Tell whether there is a text such as 1_0 or +-1, which DuckDB would take for a number."""
-    if b"+" in content and b"+-" in content:
-        return True
-    if b"_" not in content:
-        return False
-    characters = np.frombuffer(content, np.uint8)
-    before = characters[np.flatnonzero(characters[1:] == ord("_"))]
-    return bool(((before >= ord("0")) & (before <= ord("9"))).any())
+        return bool(re.search(rf"\n[{filler}]+\n", f"\n{bundle.text()}\n"))
 
 
 def _length(column: Cells) -> int:

@@ -1,18 +1,14 @@
 """Cut a text table into pieces of whole rows, and deal them out to the processes in runs."""
 
 import itertools
-import os
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple, TextIO
 
 from jaxlogreg.errors import UserError
 from jaxlogreg.files.tables.team import Share
 
 LONGEST_LINE = 2 << 20
-PIECE_CHARACTERS = 16 << 20
-_FIRST_CHARACTERS = 1 << 20
-_CELLS_IN_PIECE = 2 << 20
-_SAMPLE_CHARACTERS = 1 << 16
 _PIECES_IN_SHARE = 8
 
 
@@ -31,25 +27,22 @@ def read_line(text: TextIO, number: int) -> str:
     return line
 
 
-def pieces(text: TextIO, n_above: int, n_columns: int, share: Share | None) -> Iterator[Piece]:
-    """Yield a share of the lines below the first ``n_above``; with none, a small first piece."""
+def pieces(text: TextIO, n_above: int, share: Share | None, size: int) -> Iterator[Piece]:
+    """Yield a share of the lines below the first ``n_above``; with none, only the first piece."""
     for _ in range(n_above):
         text.readline()
     if share is None:
-        yield from itertools.islice(
-            _cut(text, n_above, n_columns, _SAMPLE_CHARACTERS + 32 * n_columns), 1
-        )
+        yield from itertools.islice(_cut(text, n_above, size), 1)
         return
-    size = PIECE_CHARACTERS
     if share.n_parts == 1:
-        yield from _cut(text, n_above, n_columns, size)
+        yield from _cut(text, n_above, size)
         return
-    # The length of the text is not known, but that of the file is. Each process cuts alike.
-    n_bytes, n_done = os.fstat(text.fileno()).st_size, 0
-    size = min(size, n_bytes // (_PIECES_IN_SHARE * share.n_parts) + 1)
-    for piece in _cut(text, n_above, n_columns, size):
-        position = min(n_done, os.lseek(text.fileno(), 0, os.SEEK_CUR) - 1)
-        part = position * share.n_parts // n_bytes
+    top, n_done = text.tell(), 0
+    length = sum(map(len, iter(partial(text.read, size), "")))
+    text.seek(top)
+    size = min(size, length // (_PIECES_IN_SHARE * share.n_parts) + 1)
+    for piece in _cut(text, n_above, size):
+        part = n_done * share.n_parts // length
         if part > share.part:
             return
         if part == share.part:
@@ -57,13 +50,11 @@ def pieces(text: TextIO, n_above: int, n_columns: int, share: Share | None) -> I
         n_done += len(piece.text)
 
 
-def _cut(text: TextIO, start: int, n_columns: int, most: int) -> Iterator[Piece]:
+def _cut(text: TextIO, start: int, size: int) -> Iterator[Piece]:
     """Cut outside quotes. Empty lines go with the row below, so those at the end are dropped."""
-    n_empty, size = 0, min(_FIRST_CHARACTERS, most)
+    n_empty = 0
     while block := text.read(size):
-        n_lines = block.count("\n")
-        size = min(len(block) * _CELLS_IN_PIECE // (n_columns * n_lines + 1) + 1, most)
-        end = start + n_empty + n_lines
+        end = start + n_empty + block.count("\n")
         parts, n_more = ["\n" * n_empty, block], 0
         is_quoted = '"' in block and block.count('"') % 2 == 1
         # An inch sign looks like an open quote, so the search for its end is bounded.

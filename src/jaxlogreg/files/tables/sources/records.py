@@ -12,14 +12,6 @@ from jaxlogreg.files.tables.sources.header import Header, csv_reader
 PADDING = '\ufeff\xa0" \t'
 
 
-def has_spaced_quotes(text: str, delimiter: str) -> bool:
-    """Tell whether spaces stand where DuckDB would take them for part of a cell, or for a cell."""
-    if delimiter == " ":
-        return True
-    before = f"[{re.escape(delimiter)}\n]"
-    return '"' in text and ' "' in text and bool(re.search(f'{before} +"', "\n" + text))
-
-
 def _closed_up(lines: Iterable[str], delimiter: str) -> Iterator[str]:
     after_quote = re.compile(rf'" +(?={re.escape(delimiter)}|$)')
     for line in lines:

@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -13,15 +12,12 @@ from jaxlogreg.files.tables.paths import writing_temporary_files
 
 def through_shelf(columns: Iterable[Cells], rows: range, spans: Iterable[range]) -> Iterator[Batch]:
     """Take in columns of ``rows`` one at a time, and yield a batch for each span of those rows."""
-    with ExitStack() as stack:
-        with writing_temporary_files():
-            file = stack.enter_context(tempfile.TemporaryFile())
-            shelved: list[tuple[int, Any, list[str] | None]] = []
-            for column in columns:
-                texts, array = column if isinstance(column, Texts) else (None, column)
-                shelved.append((file.tell(), array.dtype, texts))
-                file.write(array.data)
-            file.flush()
+    with writing_temporary_files(), tempfile.TemporaryFile() as file:
+        shelved: list[tuple[int, Any, list[str] | None]] = []
+        for column in columns:
+            texts, array = column if isinstance(column, Texts) else (None, column)
+            shelved.append((file.tell(), array.dtype, texts))
+            file.write(array.data)
         for span in spans:
             taken: list[Cells] = []
             for start, dtype, texts in shelved:
