@@ -1,16 +1,21 @@
-"""What shows only in a process of its own: imports, the cache, pipes and the terminal."""
+"""The commands as processes: imports, the cache, pipes and the terminal."""
 
+import json
 import os
 import re
-from contextlib import suppress
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
-from support.table_commands import call, finish, fit, mixed_table, start
+from support.cases import DATA
+from support.table_commands import call, finish, mixed_table, start
 
 from jaxlogreg.cli import cache
+from jaxlogreg.cli.main import main
 
 FIT = ("fit", "data.csv", "--label=label", "--out=model.json")
+PREDICT = ("predict", str(DATA / "model_format_1.json"), "data.csv")
 
 
 @pytest.fixture(autouse=True)
@@ -61,33 +66,35 @@ def test_the_cache_yields_to_the_users_own_and_to_a_folder_that_cannot_be_made(m
         assert os.environ == environment
 
 
-def test_a_closed_pipe_is_quiet():
-    assert fit("data.csv", "label").code == 0
+@pytest.mark.parametrize("arguments", [PREDICT, ["--help"]])
+def test_a_closed_pipe_is_quiet(arguments):
     reader, writer = os.pipe()
     os.close(reader)
-    (ended,) = finish(start("predict", "model.json", "data.csv", stdout=writer))
+    (ended,) = finish(start(*arguments, stdout=writer))
     os.close(writer)
     assert (ended.code, ended.err) == (141, "")
 
 
-def test_predictions_are_not_appended_to_an_input():
-    assert fit("data.csv", "label").code == 0
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_one_line():
+    with Path("/dev/full").open("w") as full:
+        (ended,) = finish(start(*PREDICT, stdout=full))
+    assert "No space" in ended._replace(out="").error()
+
+
+@pytest.mark.parametrize("arguments", [FIT, ("infer", *FIT[1:3]), PREDICT])
+def test_no_result_is_appended_to_an_input(arguments):
     before = Path("data.csv").read_bytes()
-    with Path("data.csv").open("a") as appended:
-        (ended,) = finish(start("predict", "model.json", "data.csv", stdout=appended))
-    assert (ended.code, Path("data.csv").read_bytes()) == (2, before)
+    with Path("data.csv").open("a") as appended, redirect_stdout(appended):
+        assert main(arguments) == 2
+    assert Path("data.csv").read_bytes() == before
 
 
-@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
-def test_a_terminal_shows_progress_apart_from_the_results():
-    screen, device = os.openpty()
-    process = start(*FIT, "--json", "--memory=0", stderr=device, env={"TERM": "xterm"})
-    os.close(device)
-    shown = b""
-    with suppress(OSError):  # The process has ended.
-        while part := os.read(screen, 1 << 16):
-            shown += part
-    os.close(screen)
-    assert finish(process)[0].json["streamed"]
-    assert b"fitting all rows" in shown
-    assert b"/3000" in shown
+def test_a_terminal_shows_progress_apart_from_the_results(monkeypatch, capsys):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert main([*FIT, "--json", "--memory=0"]) == 0
+    shown = capsys.readouterr()
+    assert json.loads(shown.out)["streamed"]
+    assert "fitting all rows" in shown.err
+    assert "3000/3000" in shown.err

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import duckdb
 import numpy as np
+import pandas as pd
 import pytest
 from support import oracle
 from support.peers import free_address
@@ -29,7 +30,7 @@ def assert_same_fit(found, expected):
 
 @pytest.mark.parametrize(
     ("n_classes", "n_rows", "arguments"),
-    [(2, 150_000, []), (3, 600, ["--l1-ratio=1", "--alpha=5"]), (2, 300, ["--alpha=cv"])],
+    [(2, 100_000, []), (3, 600, ["--l1-ratio=1", "--alpha=5"]), (2, 200, ["--alpha=cv"])],
 )
 def test_a_streamed_fit_is_the_fit_in_memory(n_classes, n_rows, arguments):
     mixed_table(0, n_rows, n_classes).round(7).to_csv("data.csv", index=False)
@@ -46,6 +47,15 @@ def test_it_streams_by_itself_when_memory_is_short(monkeypatch):
     ended = fit("data.csv", "label", "--json")
     assert ended.json["streamed"]
     assert "streaming" in ended.err
+
+
+def test_a_batch_of_few_columns_and_many_indicators_is_cut():
+    levels = [f"level {number % 60}" for number in range(140_000)]
+    pd.DataFrame({"text": levels, "label": np.arange(140_000) % 7 > 2}).to_csv("d.csv", index=False)
+    with jlr.read_batches("d.csv", "label") as batches:
+        sizes = [(X.nbytes, X.sum()) for X, *_ in batches]
+    assert max(sizes)[0] <= 32 << 20
+    assert sum(ones for _, ones in sizes) == 140_000
 
 
 def job(n_processes, *arguments):

@@ -11,6 +11,7 @@ from support.cases import DATA, RIDGE, TINY_X, TINY_Y, A, B
 from support.table_commands import call, fit, mixed_table
 
 import jaxlogreg as jlr
+from jaxlogreg.workflows import rows
 
 H7 = 0.411598188
 
@@ -52,8 +53,9 @@ def test_h20_a_file_of_format_1_and_files_that_cannot_be_read():
     assert "absent.json" in predict("b,a\n1,5\n", model="absent.json").error()
 
 
-def test_many_rows_keep_their_order_and_identifiers():
-    X = np.random.default_rng(0).normal(5, 3, (300_000, 2)).round(2)
+def test_many_rows_keep_their_order_and_identifiers(monkeypatch):
+    monkeypatch.setattr(rows, "_MOST_CELLS", 100_000)
+    X = np.random.default_rng(0).normal(5, 3, (150_000, 2)).round(2)
     keys = np.char.zfill(np.arange(len(X))[::-1].astype(str), 7)
     text = "a,key,b\n" + "".join(map("{},{},{}\n".format, X[:, 0], keys, X[:, 1]))
     ended = predict(text, "--id=key", "--out=out.csv")
@@ -106,10 +108,10 @@ def test_no_cell_is_a_formula():
     jlr.save(jlr.LogisticRegression().fit(pd.DataFrame({"a": A}), labels), "model.json")
     keys = ["=SUM(A1)", "@x", "+a", "-2.5", 'say "hi", twice', "two\nlines", "NA", "東京"]
     text = pd.DataFrame({"=key": keys, "a": [100, -100] * 4}).to_csv(index=False)
-    header, *rows = predict(text, "--id", "=key").rows
+    header, *lines = predict(text, "--id", "=key").rows
     assert header == ["'=key", "prediction", "p_-1", "p_=1+1"]
-    assert [row[0] for row in rows] == [f"'{key}" for key in keys[:3]] + keys[3:]
-    assert [row[1] for row in rows[:2]] == ["'=1+1", "-1"]
+    assert [row[0] for row in lines] == [f"'{key}" for key in keys[:3]] + keys[3:]
+    assert [row[1] for row in lines[:2]] == ["'=1+1", "-1"]
 
 
 @pytest.mark.parametrize("out", ["new.csv", "model.json"])

@@ -65,7 +65,8 @@ def fit(data, label, *arguments, out="model.json"):
 def start(*arguments, python=(), **keywords):
     """Start the command line as a process, whose cache folder is in the current one."""
     home = {"HOME": str(Path.cwd()), "XDG_CACHE_HOME": str(Path.cwd() / "cache")}
-    inherited = {k: v for k, v in os.environ.items() if k != "JAX_COMPILATION_CACHE_DIR"}
+    unwanted = ("JAX_COMPILATION_CACHE_DIR", "PYTHONUNBUFFERED")
+    inherited = {name: value for name, value in os.environ.items() if name not in unwanted}
     environment = inherited | home | {"JAX_PLATFORMS": "cpu"} | keywords.pop("env", {})
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     command = [sys.executable, *python, "-m", "jaxlogreg", *map(str, arguments)]

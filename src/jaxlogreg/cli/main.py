@@ -7,6 +7,7 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
+from typing import TextIO
 
 from jaxlogreg import __version__
 from jaxlogreg.cli.cache import keep_compiled_code
@@ -28,17 +29,32 @@ def _parser() -> Parser:
     return parser
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run the command line, and return its exit code. Given ``arguments``, change no setting."""
-    options = _parser().parse_args(arguments)
-    if arguments is None:
-        keep_compiled_code()
+def _execute(arguments: Sequence[str] | None) -> int:
     try:
+        options = _parser().parse_args(arguments)
+        if arguments is None:
+            keep_compiled_code()
         # A command names its function, so that --help loads none of what the commands need.
         return pkgutil.resolve_name(options.execute)(options)
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _discard(sys.stdout)
+            raise
+
+
+def _discard(stream: TextIO) -> None:
+    """Drop what a stream still holds, which Python would else fail to write as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit code. Given ``arguments``, change no setting."""
+    try:
+        return _execute(arguments)
     except BrokenPipeError:
-        for stream in (sys.stdout, sys.stderr):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        _discard(sys.stderr)
         return 141
     except (UserError, OSError, MemoryError) as error:
         Terminal().fail(" ".join(str(error).splitlines()) or "out of memory")

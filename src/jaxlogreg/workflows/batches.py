@@ -6,10 +6,9 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from jaxlogreg.files.tables import Options, Paths, Roles, Table, open_table
-from jaxlogreg.inputs.columns import Array
 from jaxlogreg.inputs.encoding.encoder import Encoder
 from jaxlogreg.workflows.classes import require_binary
-from jaxlogreg.workflows.rows import Repeatable, encode, learn_from
+from jaxlogreg.workflows.rows import Encoded, Repeatable, encode_each, learn_from
 
 
 class Batches:
@@ -34,12 +33,11 @@ class Batches:
         self._table, self._encoder, self._standardize = table, encoder, standardize
         self._release = weakref.finalize(self, owner.close)
 
-    def __iter__(self) -> Iterator[tuple[Array, Array, Array, Array]]:
+    def __iter__(self) -> Iterator[Encoded]:
         """Yield every batch, in the order of the files."""
         if not self._release.alive:
             raise ValueError("these batches are closed; call read_batches again")
-        for rows in self._table.batches():
-            yield encode(rows, self._encoder, self._standardize)
+        return encode_each(self._table.batches(), self._encoder, self._standardize)
 
     def close(self) -> None:
         """Remove the temporary files."""

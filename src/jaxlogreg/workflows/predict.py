@@ -11,6 +11,7 @@ from jaxlogreg.files.predictions import Predictions, write_predictions
 from jaxlogreg.files.tables import Expected, Options, Paths, open_for_prediction
 from jaxlogreg.inputs.encoding.surprises import Surprises, counted
 from jaxlogreg.inputs.predictor import Predictor
+from jaxlogreg.workflows.rows import in_parts
 
 
 def with_threshold(model: Predictor, threshold: float | None) -> Predictor:
@@ -37,9 +38,10 @@ def predict_files(
         nonlocal surprises, n_blank
         for rows in table.batches():
             surprises += model.encoder.surprises(rows.columns)
-            chosen, probabilities = model.predict(rows.columns, rows.offset)
-            n_blank += int(np.count_nonzero(chosen < 0))
-            yield Predictions(chosen, probabilities, rows.ids)
+            for part in in_parts(rows, 4 * len(model.classes)):  # Their copies, and their text.
+                chosen, probabilities = model.predict(part.columns, part.offset)
+                n_blank += int(np.count_nonzero(chosen < 0))
+                yield Predictions(chosen, probabilities, part.ids)
 
     with open_for_prediction(paths, _expected(model, identifier), reading) as table:
         write_predictions(stream, [*map(_as_text, model.classes)], identifier, predictions())
@@ -54,7 +56,8 @@ def _expected(model: Predictor, identifier: str | None) -> Expected:
     encoder = model.encoder
     kinds: Any = {name: k.replace("text", "category") for name, k in encoder.kinds.items()}
     levels = {f.name: [level for level in f.levels if level is not None] for f in encoder.factors}
-    return Expected(kinds, levels, dict(model.hints), model.offset, identifier)
+    hints, by_position = dict(model.hints), not encoder.named
+    return Expected(kinds, levels, hints, model.offset, identifier, by_position)
 
 
 def _as_text(label: Any) -> str:

@@ -11,6 +11,10 @@ from jaxlogreg.inputs.columns import Array
 from jaxlogreg.inputs.encoding.encoder import Encoder
 from jaxlogreg.inputs.encoding.learning import learn_encoder
 
+Encoded = tuple[Array, Array, Array, Array]
+
+_MOST_CELLS = 1 << 22
+
 
 @dataclass(frozen=True)
 class Repeatable:
@@ -26,6 +30,14 @@ class Repeatable:
 def take(rows: Rows, index: Array) -> Rows:
     """Return some rows, given as numbers or a slice."""
     return Rows(rows.columns.take(index), *(e if e is None else e[index] for e in rows[1:]))
+
+
+def in_parts(rows: Rows, width: int) -> Iterator[Rows]:
+    """Cut a batch, so that ``width`` numbers for each row of a part take a bounded amount."""
+    size = max(_MOST_CELLS // max(width, 1), 1)
+    if rows.columns.n_rows <= size:
+        return iter([rows])
+    return (take(rows, slice(at, at + size)) for at in range(0, rows.columns.n_rows, size))
 
 
 def masked(batches: Iterable[Rows], mask: Array) -> Iterator[tuple[Rows, Array]]:
@@ -50,9 +62,17 @@ def outcomes(rows: Rows) -> tuple[Array, Array | None]:
     return rows.y / np.maximum(rows.trials, 1), weight
 
 
-def encode(rows: Rows, encoder: Encoder, standardize: bool) -> tuple[Array, Array, Array, Array]:
+def encode(rows: Rows, encoder: Encoder, standardize: bool) -> Encoded:
     """Return ``X``, ``y``, the weights and the offsets."""
     return encoder.matrix(rows.columns, standardize=standardize), *outcomes(rows), rows.offset
+
+
+def encode_each(batches: Iterable[Rows], encoder: Encoder, standardize: bool) -> Iterator[Encoded]:
+    """Encode a bounded amount at a time: indicators take far more room than their levels did."""
+    for rows in batches:
+        is_sparse = rows.columns.is_sparse or encoder.prefers_sparse
+        for part in [rows] if is_sparse else in_parts(rows, encoder.n_features):
+            yield encode(part, encoder, standardize)
 
 
 def learn_from(batches: Iterable[Rows], mask: Array | None = None, **choices: Any) -> Encoder:

@@ -18,7 +18,7 @@ from jaxlogreg.passes.placement import accelerator_for, accelerator_of_size
 from jaxlogreg.workflows.fit.settings import Settings
 from jaxlogreg.workflows.fit.storage import Store
 from jaxlogreg.workflows.fit.verdict import Verdict, judge, judge_unpenalised
-from jaxlogreg.workflows.rows import Repeatable, encode, learn_from, select
+from jaxlogreg.workflows.rows import Repeatable, encode, encode_each, learn_from, select
 
 
 class Fitted(NamedTuple):
@@ -55,8 +55,8 @@ class Fitter:
 
     def batches(self, mask: Array, encoder: Encoder) -> Iterator[Data]:
         """Yield the encoded rows, a bounded amount at a time."""
-        for rows in select(self.store.batches, mask):
-            yield Data(*encode(rows, encoder, self.settings.standardize))
+        marked = select(self.store.batches, mask)
+        return map(Data._make, encode_each(marked, encoder, self.settings.standardize))
 
     def fit(
         self, name: str, mask: Array, encoder: Encoder, alpha: float, start: Params | None = None
