@@ -226,6 +226,14 @@ def test_dates_are_days_since_1970(read, style):
     assert table.values["x"] == pytest.approx([t.timestamp() / 86400 for t in times], abs=1e-9)
 
 
+def test_the_header_is_told_from_titles_and_from_rows_of_words(read):
+    assert read("Predict:,outcome\nx,z,outcome\n1,2,a\n3,4,b\n").values["z"] == [2, 4]
+    assert read("Size, cm;y\n1,5;a\n2,5;b\n", label=None).values["Size, cm"] == [1.5, 2.5]
+    assert read("0,1,2\n1.5,2,0\n2.5,3,1\n", label="2").values["0"] == [1.5, 2.5]
+    with pytest.raises(UserError, match="there is no column 'won'"):
+        read("a,b,result\nn,y,won\nn,n,lost\ny,y,won\n", label="won")
+
+
 def test_one_column_of_dates_settles_the_order_of_another(read):
     table = read("a,b,outcome\n01/02/1970,13/01/1970,p\n02/01/1970,14/01/1970,q\n")
     assert (table.values["a"], table.conventions) == ([31, 1], {"date_order": "dmy"})

@@ -56,7 +56,7 @@ def find_header(text: TextIO, sought: Collection[str], options: Options) -> Head
     offered, joined = _delimiters(options), "".join(top)
     present = [each for each in offered if each in joined or each == offered[0]]
     readings = {each: _split(top, each, folded) for each in present}
-    delimiter = max(readings, key=lambda each: _fitness(readings[each]))
+    delimiter = max(readings, key=lambda each: _fitness(readings[each], each))
     lines = readings[delimiter]
     if not lines:
         raise UserError("the file is empty")
@@ -110,11 +110,30 @@ def _split(top: list[str], delimiter: str, sought: set[str]) -> list[_Line]:
     return lines
 
 
-def _fitness(lines: list[_Line]) -> tuple[int, int, int]:
-    """Prefer the delimiter that shows the names sought, then one that cuts lines alike."""
+def _fitness(lines: list[_Line], delimiter: str) -> tuple[int, int, bool, int]:
+    """Prefer the delimiter that shows the names sought, then one that cuts lines alike.
+
+    Commas lose a tie, as they also stand in names and in numbers.
+    """
     widths = Counter(len(line.cells) for line in lines if len(line.cells) > 1)
     width, count = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
-    return max((line.n_sought for line in lines), default=0), count, width
+    return (
+        max((line.n_sought for line in lines), default=0),
+        count,
+        count > 0 and delimiter != ",",
+        width,
+    )
+
+
+def _recurs(line: _Line, below: list[_Line]) -> bool:
+    """Tell whether most of a line's words stand again in their columns, as levels do."""
+    others = [each.cells for each in below if each.cells != line.cells]
+    n_recurring = sum(
+        any(cells[at : at + 1] == [cell] for cells in others)
+        for at, cell in enumerate(line.cells)
+        if cell
+    )
+    return 2 * n_recurring >= line.n_filled
 
 
 def _choose(lines: list[_Line], options: Options) -> _Line:
@@ -127,18 +146,20 @@ def _choose(lines: list[_Line], options: Options) -> _Line:
 
     widest = max(line.n_filled for line in lines)
     candidates = list[_Line]()
-    for line in lines:
-        # A header may leave one column unnamed. Below a full line of words, numbers are data.
-        if line.n_numbers and any(
+    for index, line in enumerate(lines):
+        # A header may leave one column unnamed. Data ends the search below a full line of words.
+        is_below = any(
             not each.n_numbers and each.n_filled >= max(widest - 1, 2) for each in candidates
-        ):
+        )
+        if is_below and (line.n_numbers or _recurs(line, lines[index + 1 :])):
             break
         candidates.append(line)
 
-    def rank(line: _Line) -> tuple[bool, int, bool, bool]:
+    def rank(line: _Line) -> tuple[bool, int, bool, bool, int]:
         is_wide = line.n_filled >= min(2, widest)
         is_worded = 2 * line.n_numbers < line.n_filled
-        return is_wide, line.n_sought, is_worded, line.n_filled >= widest - 1
+        is_full = line.n_filled >= widest - 1
+        return is_wide, line.n_sought, is_worded, is_full, len(line.cells) if line.n_sought else 0
 
     header = max(candidates, key=rank)
     if not header.n_sought and 2 * header.n_numbers >= header.n_filled:

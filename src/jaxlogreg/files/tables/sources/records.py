@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from jaxlogreg.errors import UserError
 from jaxlogreg.files.tables.request import Options
 from jaxlogreg.files.tables.sources.header import Header, csv_reader
+from jaxlogreg.files.tables.wording import count
 
 PADDING = '\ufeff\xa0" \t'
 
@@ -79,5 +80,6 @@ def _fits(
         fault, remedy = f"none for column {header.names[needed - 1]!r}", "skip or pad"
     raise UserError(
         f"line {line} does not fit the {width} columns of line {header.line or 1}: it has "
-        f"{len(cells)} cells, and {fault}; mend it, or set {options.spell('ragged')} to {remedy}"
+        f"{count(len(cells), 'cell')}, and {fault}; mend it, or set "
+        f"{options.spell('ragged')} to {remedy}"
     )
