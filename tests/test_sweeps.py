@@ -281,5 +281,5 @@ def test_the_positive_class_can_be_the_one_that_sorts_first():
         assert (found.test, found.detail.notes) == (expected.test, [])
     with pytest.raises(UserError, match="did you mean 'fraud'"):
         result("fraud", "legit", 'positive = "fraude"')
-    with pytest.raises(UserError, match="two classes, but there are 3"):
+    with pytest.raises(UserError, match="two classes, but 'species' has 3"):
         results_of('[data]\nsource = "iris"\npositive = "setosa"')
