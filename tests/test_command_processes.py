@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import subprocess
 import sys
+import time
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -73,6 +75,17 @@ def test_a_closed_pipe_is_quiet(arguments):
     (ended,) = finish(start(*arguments, stdout=writer))
     os.close(writer)
     assert (ended.code, ended.err) == (141, "")
+
+
+def test_sigterm_leaves_no_temporary_file():
+    Path("scratch").mkdir()
+    arguments = (*PREDICT[:2], "-", "--out=out.csv")
+    process = start(*arguments, stdin=subprocess.PIPE, env={"TMPDIR": "scratch"})
+    while process.poll() is None and not list(Path("scratch").glob("*/*")):
+        time.sleep(0.02)
+    process.terminate()
+    assert finish(process) == [(143, "", "")]
+    assert sorted(p.name for p in Path().rglob("*") if p.is_file()) == ["data.csv"]
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")

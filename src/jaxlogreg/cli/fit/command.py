@@ -1,11 +1,12 @@
 """What ``fit`` does."""
 
 from argparse import Namespace
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 from jaxlogreg.cli.fit.display import as_document, as_text
 from jaxlogreg.cli.placement import placed
+from jaxlogreg.cli.signals import unwinding_on_sigterm
 from jaxlogreg.cli.table_arguments import fill
 from jaxlogreg.cli.terminal import Terminal
 from jaxlogreg.errors import UserError
@@ -25,7 +26,10 @@ def fit(options: Namespace) -> int:
     """Fit a model, save it, and print its scores and largest coefficients."""
     if str(options.out) == "-":
         raise UserError("--out must name a file for the model; --json prints the results")
-    with placed(options) as placement:
+    with (
+        placed(options) as placement,
+        unwinding_on_sigterm() if placement.n_processes == 1 else nullcontext(),
+    ):
         terminal, files = placement.terminal(), find_files(options.data)
         require_apart_from_stdout(files)
         out = checked_output(options.out, files) if placement.writes else None

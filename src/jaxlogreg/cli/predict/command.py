@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 from contextlib import nullcontext
 
+from jaxlogreg.cli.signals import unwinding_on_sigterm
 from jaxlogreg.cli.table_arguments import fill
 from jaxlogreg.cli.terminal import Terminal
 from jaxlogreg.files.atomic import open_atomically
@@ -14,6 +15,7 @@ from jaxlogreg.workflows.outputs import checked_output, require_apart_from_stdou
 from jaxlogreg.workflows.predict import predict_files, with_threshold
 
 
+@unwinding_on_sigterm()
 def predict(options: Namespace) -> int:
     """Write the predictions to standard output, or to a file that is whole or untouched."""
     terminal, source = Terminal(), options.model.expanduser()
