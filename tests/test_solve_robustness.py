@@ -6,6 +6,7 @@ import jax
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from support.cases import awkward, synthetic
 from support.oracle import assert_optimal, newton, probabilities
 
@@ -161,3 +162,22 @@ def test_a_large_fit_takes_few_passes_and_a_loose_tolerance_fewer(shape, most):
     fit, loose = (jlr.solve(X, y, shape[2], alpha=1.0, tol=tol) for tol in (None, 1e-2))
     assert loose.steps < fit.steps <= most
     assert_allclose(probabilities(*loose.params, X), probabilities(*fit.params, X), atol=1e-2)
+
+
+def test_many_classes_take_few_steps():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((2000, 15))
+    y = np.argmax(X @ rng.normal(0, 0.5, (15, 50)) + rng.gumbel(size=(2000, 50)), axis=1)
+    fit = jlr.solve(X, y, 50, 1.0)
+    assert fit.steps <= 24
+    slopes = jlr.closed_form_grad(fit.params, X, y, 1.0)
+    assert max(np.abs(slopes.coef).max(), np.abs(slopes.intercept).max()) < 1e-5
+
+
+def test_wide_rows_without_an_intercept_take_no_more_steps():
+    rng = np.random.default_rng(1)
+    X = sparse.random_array((2000, 3000), density=0.005, rng=rng, format="csr")
+    y = X @ rng.standard_normal(3000) > rng.logistic(size=2000)
+    with_one, without = (jlr.solve(X, y, alpha=1.0, fit_intercept=each) for each in (True, False))
+    assert without.converged
+    assert without.steps <= with_one.steps + 4

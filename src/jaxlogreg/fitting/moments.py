@@ -11,7 +11,7 @@ from jaxlogreg.model.arrays import Array, PyTree, float64_scope, matmul, namespa
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.sparse import Sparse, is_sparse
 from jaxlogreg.passes.host import LARGE_BYTES, HostRows
-from jaxlogreg.passes.rows import Kernel, Rows, Tally
+from jaxlogreg.passes.rows import BlockSize, Kernel, Rows, Tally
 
 _BLOCK_CELLS = 1 << 15
 _MOST_CLASSES_BY_PRODUCT = 8
@@ -91,11 +91,11 @@ class _FewRows(NamedTuple):
 
     data: Data
 
-    def tally(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> Tally:  # noqa: ARG002
+    def tally(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> Tally:  # noqa: ARG002
         """See `Rows`."""
         return kernel(self.data, arguments)
 
-    def anticipate(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> None:
+    def anticipate(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> None:
         """See `Rows`."""
 
 
@@ -107,10 +107,10 @@ def _host_rows(data: Data, n_classes: int) -> Rows:
     return HostRows(data) if X.nbytes >= LARGE_BYTES else HostRows.padded(data)
 
 
-def _measure(rows: Rows, kernel: Kernel, frame: _Frame, block_rows: int) -> tuple[Moments, Array]:
+def _measure(rows: Rows, kernel: Kernel, frame: _Frame, block: BlockSize) -> tuple[Moments, Array]:
     """Make one pass. Also return each column's mean distance from the centres."""
     xp = namespace(frame.centre)
-    count, first, second, size = rows.tally(kernel, frame, block_rows).sums
+    count, first, second, size = rows.tally(kernel, frame, block).sums
     divisor, unit = xp.where(count == 0, 1, count), frame.unit[None]
     shift = first / divisor
     variance = second / divisor - shift**2
@@ -120,7 +120,7 @@ def _measure(rows: Rows, kernel: Kernel, frame: _Frame, block_rows: int) -> tupl
 
 
 def class_moments(
-    rows: Rows, row: Array, weight: Array, n_classes: int, proportions: bool, block_rows: int
+    rows: Rows, row: Array, weight: Array, n_classes: int, proportions: bool, block: BlockSize
 ) -> Moments:
     """Return each class's moments, accurate wherever a column lies and whatever its units.
 
@@ -134,18 +134,18 @@ def class_moments(
         weight: That row's weight.
         n_classes: The number of classes.
         proportions: Whether a label may lie between 0 and 1.
-        block_rows: Rows in a block of a pass.
+        block: How to cut the rows.
     """
     xp, kernel = namespace(row), _sums_by_proportion if proportions else _sums_by_label
     frame = _Frame(xp.repeat(row, n_classes, axis=0), xp.ones_like(row[0]), weight)
-    moments, spread = _measure(rows, kernel, frame, block_rows)
+    moments, spread = _measure(rows, kernel, frame, block)
     if xp is jnp:
         # Moments do not depend on the frame, so neither do their derivatives.
         moments, spread, weight = lax.stop_gradient((moments, spread, weight))
     elif _is_accurate(moments, frame, spread):
         return moments
     frame = _Frame(moments.mean, xp.where(spread == 0, 1, spread), weight)
-    moments, _ = _measure(rows, kernel, frame, block_rows)
+    moments, _ = _measure(rows, kernel, frame, block)
     variance = moments.merge().variance
     lost = xp.isinf(variance) | ((spread != 0) & (variance < xp.finfo(row.dtype).tiny))
     return moments._replace(variance=xp.where(lost[None], xp.nan, moments.variance))
@@ -157,9 +157,10 @@ def _is_accurate(moments: Moments, frame: _Frame, spread: Array) -> bool:
     return bool(near.all() and in_range.all())
 
 
-def rows_per_block(X: Array, n_classes: int) -> int:
+def block_size(X: Array, n_classes: int) -> BlockSize:
     """Return a block that fits the cache, unless adding up its sums would then be the work."""
-    return max(_BLOCK_CELLS // max(X.shape[1], 1), n_classes, 8)
+    n_rows = max(_BLOCK_CELLS // max(X.shape[1], 1), n_classes, 8)
+    return BlockSize(n_rows, 3 * X.shape[1] + n_classes, n_classes)
 
 
 def host_moments(data: Data, n_classes: int) -> Moments:
@@ -183,7 +184,7 @@ def host_moments(data: Data, n_classes: int) -> Moments:
             np.float64(1 if weight is None else weight[heaviest]),
             n_classes,
             proportions,
-            rows_per_block(X, n_classes),
+            block_size(X, n_classes),
         )
 
 

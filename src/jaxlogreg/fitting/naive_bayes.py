@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from jaxlogreg.fitting.moments import Moments, class_moments, host_moments, rows_per_block
+from jaxlogreg.fitting.moments import Moments, block_size, class_moments, host_moments
 from jaxlogreg.model.arrays import Array, float_dtype, is_traced, namespace
 from jaxlogreg.model.data import (
     Data,
@@ -20,6 +20,7 @@ from jaxlogreg.model.data import (
 from jaxlogreg.model.naive_bayes import NaiveBayes
 from jaxlogreg.model.params import class_shape
 from jaxlogreg.passes.device import DeviceRows
+from jaxlogreg.passes.rows import BlockSize
 
 
 def fit_naive_bayes(
@@ -85,11 +86,9 @@ def _fit_on_host(data: Data, floor: float, n_classes: int, shared_variance: bool
         return model_from_moments(host_moments(data, n_classes), np.float64(floor), shared_variance)
 
 
-def _device_moments(data: Data, n_classes: int, proportions: bool, block_rows: int) -> Moments:
+def _device_moments(data: Data, n_classes: int, proportions: bool, block: BlockSize) -> Moments:
     heaviest, weight = jnp.argmax(data.weight, keepdims=True), jnp.max(data.weight)
-    return class_moments(
-        DeviceRows(data), data.X[heaviest], weight, n_classes, proportions, block_rows
-    )
+    return class_moments(DeviceRows(data), data.X[heaviest], weight, n_classes, proportions, block)
 
 
 _blocked_moments = jax.custom_jvp(_device_moments, nondiff_argnums=(1, 2, 3))
@@ -97,11 +96,12 @@ _blocked_moments = jax.custom_jvp(_device_moments, nondiff_argnums=(1, 2, 3))
 
 @_blocked_moments.defjvp
 def _unblocked_derivative(
-    n_classes: int, proportions: bool, _block: int, primals: tuple[Data], tangents: tuple[Data]
+    n_classes: int, proportions: bool, block: BlockSize, primals: tuple[Data], tangents: tuple[Data]
 ) -> tuple[Moments, Moments]:
     """Differentiate all rows at once: the loop over blocks has no reverse mode."""
+    whole = block._replace(rows=len(primals[0].y), cells=1)
     return jax.jvp(
-        lambda data: _device_moments(data, n_classes, proportions, len(data.y)), primals, tangents
+        lambda data: _device_moments(data, n_classes, proportions, whole), primals, tangents
     )
 
 
@@ -110,7 +110,7 @@ def _compiled(data: Data, floor: Array, n_classes: int, shared_variance: bool) -
     dtype = float_dtype(data.X)
     proportions = n_classes == 2 and jnp.issubdtype(data.y.dtype, jnp.floating)
     data = data.cast(dtype, class_shape(n_classes))
-    moments = _blocked_moments(data, n_classes, proportions, rows_per_block(data.X, n_classes))
+    moments = _blocked_moments(data, n_classes, proportions, block_size(data.X, n_classes))
     return model_from_moments(moments, jnp.asarray(floor, dtype), shared_variance)
 
 

@@ -1,10 +1,14 @@
 """The gradient and Hessian by hand. No fit uses them, and they share no formula with the loss."""
 
+from typing import Any
+
 import jax
-import jax.numpy as jnp
+import jax.scipy.special
+import numpy as np
+import scipy.special
 from jax.typing import ArrayLike
 
-from jaxlogreg.model.arrays import Array, matmul
+from jaxlogreg.model.arrays import Array, matmul, namespace
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.objective import call_with_loss_arguments
 from jaxlogreg.model.params import Params
@@ -20,19 +24,20 @@ def _matrix(X: Array) -> Array:
 
 def _probabilities(params: Params, data: Data) -> Array:
     """Return the slides' h, with one column per logit."""
-    scores = matmul(_matrix(data.X), jnp.atleast_2d(params.coef).T)
+    scores = matmul(_matrix(data.X), namespace(data.y).atleast_2d(params.coef).T)
     scores += params.intercept.reshape(1, -1)
     if data.offset is not None:
         scores += data.offset.reshape(scores.shape)
-    return jax.nn.sigmoid(scores) if params.coef.ndim == 1 else jax.nn.softmax(scores)
+    special: Any = scipy.special if isinstance(scores, np.ndarray) else jax.scipy.special
+    return special.expit(scores) if params.coef.ndim == 1 else special.softmax(scores, axis=1)
 
 
 def _gradient(params: Params, data: Data, penalty: Penalty) -> Params:
-    h = _probabilities(params, data)
+    xp, h = namespace(data.y), _probabilities(params, data)
     y = data.y.reshape(-1, 1)
-    target = y if params.coef.ndim == 1 else y == jnp.arange(h.shape[1])[None]
-    errors = jnp.reshape(data.weight, (-1, 1)) * (h - target)
-    shrinkage = penalty.l2 * params.coef + penalty.l1 * jnp.sign(params.coef)
+    target = y if params.coef.ndim == 1 else y == xp.arange(h.shape[1])[None]
+    errors = xp.reshape(data.weight, (-1, 1)) * (h - target)
+    shrinkage = penalty.l2 * params.coef + penalty.l1 * xp.sign(params.coef)
     return Params(
         matmul(errors.T, _matrix(data.X)).reshape(params.coef.shape) + shrinkage,
         errors.sum(axis=0).reshape(params.intercept.shape),
@@ -40,19 +45,22 @@ def _gradient(params: Params, data: Data, penalty: Penalty) -> Params:
 
 
 def _hessian(params: Params, data: Data, penalty: Penalty) -> Params:
-    h = _probabilities(params, data)
-    design = jnp.column_stack([jnp.ones(len(h), h.dtype), _matrix(data.X)])
-    identity = jnp.eye(h.shape[1], dtype=h.dtype)
+    xp, h = namespace(data.y), _probabilities(params, data)
+    design = xp.column_stack([xp.ones(len(h), h.dtype), _matrix(data.X)])
+    identity = xp.eye(h.shape[1], dtype=h.dtype)
     covariance = (
-        jnp.reshape(data.weight, (-1, 1, 1)) * h[:, :, None] * (identity[None] - h[:, None, :])
+        xp.reshape(data.weight, (-1, 1, 1)) * h[:, :, None] * (identity[None] - h[:, None, :])
     )
+
+    def gram(weight: Array) -> Array:
+        return matmul(design.T * weight[None], design)
+
     # One pair of classes at a time, so that memory does not grow as rows x features x classes^2.
-    grams = jax.lax.map(
-        lambda weight: matmul(design.T * weight[None], design), covariance.reshape(len(h), -1).T
-    )
+    pairs = covariance.reshape(len(h), -1).T
+    grams = np.array(list(map(gram, pairs))) if xp is np else jax.lax.map(gram, pairs)
     hessian = grams.reshape(*identity.shape, *grams.shape[1:]).transpose(0, 2, 1, 3)
     coef, intercept = params.coef.shape, params.intercept.shape
-    ridge = penalty.l2 * jnp.eye(params.coef.size, dtype=h.dtype).reshape(coef + coef)
+    ridge = penalty.l2 * xp.eye(params.coef.size, dtype=h.dtype).reshape(coef + coef)
     return Params(
         coef=Params(
             hessian[:, 1:, :, 1:].reshape(coef + coef) + ridge,

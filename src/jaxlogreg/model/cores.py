@@ -1,4 +1,4 @@
-"""The CPU's cores: a pool of threads, and the options for code that runs on them."""
+"""The CPU's cores as a pool of threads, and the compiler's options."""
 
 import os
 import threading
@@ -12,6 +12,8 @@ import jax
 COMPILER_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
 """jax 0.10's older code generator compiles a quarter sooner, and its code is as fast."""
 
+GPU_COMPILER_OPTIONS = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
+"""Trying out kernels for each product takes seconds, and a fit takes milliseconds."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -34,6 +36,12 @@ def on_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> list[
         return function(item)
 
     return list(pool().map(share, items))
+
+
+@cache
+def cpu_device() -> jax.Device:
+    """Return the JAX device that stands for the cores."""
+    return jax.local_devices(backend="cpu")[0]
 
 
 @cache

@@ -5,20 +5,43 @@ from functools import partial
 from typing import Any
 
 import jax
-import jax.numpy as jnp
+import numpy as np
 from jax.typing import ArrayLike
 
-from jaxlogreg.model.arrays import Array, PyTree, call_like, cast, float_dtype
+from jaxlogreg.model.arrays import (
+    Array,
+    PyTree,
+    call_like,
+    cast,
+    float64_scope,
+    float_dtype,
+    in_jax,
+    is_traced,
+)
 from jaxlogreg.model.cross_entropy import cross_entropy
-from jaxlogreg.model.data import Data, check_data, check_params
+from jaxlogreg.model.data import Data, check_data, check_params, on_host
 from jaxlogreg.model.params import Params
 from jaxlogreg.model.penalty import Penalty, check_penalty
-from jaxlogreg.model.prediction import linear_scores
+from jaxlogreg.model.prediction import linear_scores, logits
+from jaxlogreg.model.row_calls import RowFunction, map_rows
+
+
+def _log_losses(scores: Array, y: Array) -> tuple[Array]:
+    return (cross_entropy(scores, y),)
+
+
+def sum_over_rows(row_losses: RowFunction, params: Params, data: Data) -> Array:
+    """Return the weighted sum of a function of logits and labels, over rows that have been cast."""
+    if in_jax(data.y):
+        (losses,) = row_losses(linear_scores(params, data.X, data.offset), data.y)
+    else:
+        (losses,) = map_rows(row_losses, logits(params, data.X, data.offset), data.y)
+    return (data.weight * losses).sum()
 
 
 def data_loss(params: Params, data: Data) -> Array:
     """Return the weighted sum of log losses over rows that have been cast."""
-    return jnp.sum(data.weight * cross_entropy(linear_scores(params, data.X, data.offset), data.y))
+    return sum_over_rows(_log_losses, params, data)
 
 
 def objective(params: Params, data: Data, penalty: Penalty) -> Array:
@@ -52,10 +75,21 @@ def call_with_loss_arguments(
     offset: ArrayLike | None,
     sparse: bool = True,
 ) -> PyTree:
-    """Check and cast the arguments of `loss`, and pass them to ``function``, compiled."""
+    """Check and cast the arguments of `loss`, and pass them to ``function``.
+
+    It gets NumPy's or SciPy's rows as they are, so that a new shape waits for no compilation.
+    """
     params, X = check_params(params, X, sparse=sparse)
     data = check_data(X, y, sample_weight, offset, params.intercept.shape)
-    return call_like(X, _compiled, function, params, data, check_penalty(alpha, l1_ratio))
+    penalty = check_penalty(alpha, l1_ratio)
+    if in_jax(X) or X.ndim != 2 or not X.shape[0] or is_traced(params, data, penalty):
+        return call_like(X, _compiled, function, params, data, penalty)
+    with float64_scope(), np.errstate(all="ignore"):
+        dtype = float_dtype(params, X, data.offset)
+        result = function(
+            Params(*(np.asarray(each, dtype) for each in params)), on_host(data), penalty
+        )
+    return jax.tree.map(lambda leaf: np.asarray(leaf, dtype)[()], result)
 
 
 def loss(

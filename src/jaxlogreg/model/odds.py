@@ -6,9 +6,10 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy.special
 from jax.typing import ArrayLike
 
-from jaxlogreg.model.arrays import Array, call_like, float_dtype, is_traced
+from jaxlogreg.model.arrays import Array, call_like, float_dtype, is_traced, namespace
 from jaxlogreg.model.data import as_array, check_count, check_params, require
 from jaxlogreg.model.params import Params
 
@@ -26,7 +27,12 @@ def _apply(function: Callable[[Array], Array], name: str, value: ArrayLike, uppe
         values = np.asarray(array)
         rule = "at least 0" if upper == np.inf else f"between 0 and {upper}"
         require(name, values, (values >= 0) & (values <= upper), rule)
-    return call_like(array, _compiled, function, upper, array)
+    if isinstance(array, np.ndarray):
+        with np.errstate(all="ignore"):
+            return function(
+                array.astype(np.float32 if array.dtype.char in "ef" else np.float64, copy=False)
+            )[()]
+    return _compiled(function, upper, array)
 
 
 def _odds(p: Array) -> Array:
@@ -34,6 +40,8 @@ def _odds(p: Array) -> Array:
 
 
 def _log_odds(p: Array) -> Array:
+    if isinstance(p, np.ndarray):
+        return scipy.special.logit(p)
     # Near one half the odds round to 1, so take the logarithm of their exact distance from it.
     central = (p > 0.25) & (p < 0.75)
     near = jnp.where(central, p, 0.5)
@@ -41,7 +49,7 @@ def _log_odds(p: Array) -> Array:
 
 
 def _probability(odds: Array) -> Array:
-    return jnp.where(jnp.isinf(odds), 1, odds / (1 + odds))
+    return namespace(odds).where(odds == np.inf, 1, odds / (1 + odds))
 
 
 def odds(p: ArrayLike) -> Array:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 
-from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.arrays import Array, namespace
 from jaxlogreg.model.data import check_number
 
 
@@ -27,7 +27,8 @@ class Penalty(NamedTuple):
 
     def __call__(self, coef: Array) -> Array:
         """Return the penalty. Its derivative at a zero coefficient is 0; that of ``abs`` is 1."""
-        return jnp.sum((self.l1 * jnp.sign(coef) + self.l2 / 2 * coef) * coef)
+        xp = namespace(coef)
+        return xp.sum((self.l1 * xp.sign(coef) + self.l2 / 2 * coef) * coef)
 
     def cast(self, dtype: DTypeLike) -> "Penalty":
         """Convert to one float type, with NaN for a traced setting that is out of range."""

@@ -6,25 +6,23 @@ from jax.typing import ArrayLike
 
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import Data
-from jaxlogreg.model.objective import call_with_loss_arguments
+from jaxlogreg.model.objective import call_with_loss_arguments, sum_over_rows
 from jaxlogreg.model.params import Params
 from jaxlogreg.model.penalty import Penalty
-from jaxlogreg.model.prediction import linear_scores
 
 
-def _squared_errors(scores: Array, y: Array) -> Array:
+def _squared_errors(scores: Array, y: Array) -> tuple[Array]:
     """Return each row's squared error. It never forms ``1 - p``, which rounds to 0 in the tails."""
     if scores.ndim == y.ndim:
         positive, negative = (jnp.exp(jax.nn.log_sigmoid(each)) for each in (scores, -scores))
-        return ((1 - y) * positive - y * negative) ** 2
+        return (((1 - y) * positive - y * negative) ** 2,)
     is_own = jax.nn.one_hot(y.astype(jnp.int32), scores.shape[-1], dtype=bool)
     others = jnp.where(is_own, 0, jax.nn.softmax(scores))
-    return jnp.sum(others**2, axis=-1) + jnp.sum(others, axis=-1) ** 2
+    return (jnp.sum(others**2, axis=-1) + jnp.sum(others, axis=-1) ** 2,)
 
 
 def _objective(params: Params, data: Data, penalty: Penalty) -> Array:
-    errors = _squared_errors(linear_scores(params, data.X, data.offset), data.y)
-    return jnp.sum(data.weight * errors) / 2 + penalty(params.coef)
+    return sum_over_rows(_squared_errors, params, data) / 2 + penalty(params.coef)
 
 
 def squared_loss(

@@ -7,14 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from jaxlogreg.model.arrays import PyTree, float64_scope
-from jaxlogreg.model.cores import pool
+from jaxlogreg.model.cores import GPU_COMPILER_OPTIONS, pool
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.sparse import to_bcoo
 from jaxlogreg.passes.design import Frame
 from jaxlogreg.passes.device import DeviceRows
 from jaxlogreg.passes.eager import convert
 from jaxlogreg.passes.framed import FramedOnRead
-from jaxlogreg.passes.rows import Kernel, Tally
+from jaxlogreg.passes.rows import BlockSize, Kernel, Tally
 
 
 class AcceleratorRows:
@@ -25,27 +25,27 @@ class AcceleratorRows:
         X = to_bcoo(data.X) if sparse.issparse(data.X) else data.X
         self._data, self._device = jax.device_put(data._replace(X=X), device), device
 
-    def tally(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> Tally:
+    def tally(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> Tally:
         """Apply ``kernel`` to every row, and answer in NumPy."""
-        total: Tally = jax.device_get(self._start(kernel, arguments, block_rows))
+        total: Tally = jax.device_get(self._start(kernel, arguments, block))
         return jax.tree.map(np.array, total)
 
-    def anticipate(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> None:
+    def anticipate(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> None:
         """Compile on another core meanwhile."""
-        pool().submit(self._compile, kernel, arguments, block_rows)
+        pool().submit(self._compile, kernel, arguments, block)
 
-    def _compile(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> None:
+    def _compile(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> None:
         with float64_scope(), jax.default_device(self._device):  # Each belongs to one thread.
-            _compiled_pass.lower(kernel, block_rows, arguments, self._data).compile()
+            _compiled_pass.lower(kernel, block, arguments, self._data).compile()
 
-    def _start(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> Tally:
+    def _start(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> Tally:
         with jax.default_device(self._device):
-            return _compiled_pass(kernel, block_rows, arguments, self._data)
+            return _compiled_pass(kernel, block, arguments, self._data)
 
 
-@partial(jax.jit, static_argnums=(0, 1))
-def _compiled_pass(kernel: Kernel, block_rows: int, arguments: PyTree, data: Data) -> Tally:
-    return DeviceRows(data, on_one_device=True).tally(kernel, arguments, block_rows)
+@partial(jax.jit, static_argnums=(0, 1), compiler_options=GPU_COMPILER_OPTIONS)
+def _compiled_pass(kernel: Kernel, block: BlockSize, arguments: PyTree, data: Data) -> Tally:
+    return DeviceRows(data, on_one_device=True).tally(kernel, arguments, block)
 
 
 def on_accelerator(data: Data, frame: Frame, device: jax.Device) -> FramedOnRead:

@@ -7,10 +7,9 @@ import jax
 from jaxlogreg.model.arrays import PyTree, cast, default_platform
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.sparse import is_sparse
-from jaxlogreg.passes.rows import Kernel, Tally, read_slice, tally_blocks
+from jaxlogreg.passes.rows import BlockSize, Kernel, Tally, read_slice, tally_blocks
 
-# An accelerator needs far more rows than a CPU's cache holds to keep busy.
-_ACCELERATOR_BLOCK_FACTOR = 2048
+_ACCELERATOR_BLOCK_CELLS = 1 << 28  # It needs far more rows than a CPU to keep busy.
 
 
 @dataclass(frozen=True)
@@ -20,14 +19,13 @@ class DeviceRows:
     data: Data
     on_one_device: bool = False
 
-    def tally(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> Tally:
+    def tally(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> Tally:
         """Apply ``kernel`` to every row."""
         X, n_rows, dtype = self.data.X, len(self.data.y), self.data.weight.dtype
-        if default_platform() != "cpu":
-            block_rows *= _ACCELERATOR_BLOCK_FACTOR
+        block_rows = _block_rows(n_rows, block)
         # Traced code may not see sharding, and blocks of sharded rows would gather all of X.
         may_be_sharded = jax.device_count() > 1 and not self.on_one_device
-        if n_rows <= 4 * block_rows or may_be_sharded or is_sparse(X):
+        if block_rows == n_rows or may_be_sharded or is_sparse(X):
             return kernel(cast(self.data, dtype), arguments)
         return tally_blocks(
             kernel,
@@ -39,5 +37,12 @@ class DeviceRows:
             n_rows,
         )
 
-    def anticipate(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> None:
+    def anticipate(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> None:
         """Do nothing: the whole program is compiled at once."""
+
+
+def _block_rows(n_rows: int, block: BlockSize) -> int:
+    if default_platform() == "cpu":
+        return n_rows if n_rows <= 4 * block.rows else block.rows
+    n_blocks = -(-n_rows * block.cells // _ACCELERATOR_BLOCK_CELLS)
+    return -(-n_rows // n_blocks)

@@ -6,28 +6,23 @@ would take longer than the fit; and the changing working sets of an L1 penalty.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, reduce
+from functools import reduce
 from typing import TypeVar
 
-import jax
 import numpy as np
-from jax import lax
 from scipy import sparse
 
 from jaxlogreg.model.arrays import Array, PyTree, float64_scope
-from jaxlogreg.model.cores import COMPILER_OPTIONS, n_cores, on_cores
+from jaxlogreg.model.cores import n_cores, on_cores
 from jaxlogreg.model.data import Data
+from jaxlogreg.model.row_calls import SCRATCH_CELLS, map_rows
 from jaxlogreg.passes.design import Frame
-from jaxlogreg.passes.framed import BlockSize
-from jaxlogreg.passes.rows import Kernel, Tally
+from jaxlogreg.passes.rows import BlockSize, Kernel, Tally
 
 _PART_CELLS = 1 << 20  # A part is read several times in a pass, so it should stay in cache.
 _LEAST_THREADED_CELLS = 1 << 20
 _GRAM_BLOCK_CELLS = 1 << 15
-_SCRATCH_CELLS = 1 << 23
 _LEAST_STEP_BY_DIFFERENCE = 1e-10
-_MOST_INLINE_ROWS, _INLINE_GROUP = 2048, 16
-_CHUNK_ROWS = (256, 16_384)
 _DENSE_ENOUGH = 0.05  # Above this share of stored cells, BLAS makes a Gram matrix sooner.
 
 Item = TypeVar("Item")
@@ -89,40 +84,8 @@ class EagerDesign:
         return grams
 
     def map_rows(self, function: Callable[..., PyTree], *arrays: Array) -> PyTree:
-        """See `Design`. Rows go in chunks of a few sizes, which share their compiled code."""
-        n_rows, least, most = len(arrays[0]), *_CHUNK_ROWS
-        most = max(min(most, _SCRATCH_CELLS // arrays[0][0].size ** 2), 8)
-        size = 1 << (min(max(n_rows, least), most) - 1).bit_length()
-        compiled = _compiled(function, arrays[0].ndim == 1 and size <= _MOST_INLINE_ROWS)
-        chunks = []
-        for first in range(0, n_rows, size):
-            results = compiled(*[_padded(each[first:], size) for each in arrays])
-            chunks.append([np.asarray(result)[: n_rows - first] for result in results])
-        return (
-            chunks[0] if len(chunks) == 1 else list(map(np.concatenate, zip(*chunks, strict=True)))
-        )
-
-
-@cache
-def _compiled(function: Callable[..., PyTree], inline: bool) -> Callable[..., PyTree]:
-    """Compile ``function``; if ``inline``, as a loop over a few rows at a time.
-
-    JAX hands a program to another thread, for some 40 microseconds, unless it looks cheap, and it
-    counts a loop's body only once.
-    """
-
-    def looped(*arrays: Array) -> PyTree:
-        groups = [each.reshape(-1, _INLINE_GROUP) for each in arrays]
-        results = lax.map(lambda group: function(*group), groups)
-        return [each.reshape(-1, *each.shape[2:]) for each in results]
-
-    return jax.jit(looped if inline else function, compiler_options=COMPILER_OPTIONS)
-
-
-def _padded(array: Array, size: int) -> Array:
-    padded = np.zeros((size, *array.shape[1:]))
-    padded[: len(array)] = array[:size]
-    return padded
+        """See `Design`."""
+        return map_rows(function, *arrays)
 
 
 def convert(X: Array, frame: Frame) -> EagerDesign:
@@ -173,7 +136,7 @@ class EagerRows:
 
     def tally(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> Tally:
         """Apply ``kernel`` to every row."""
-        most_rows = max(_SCRATCH_CELLS // block.logit_cells, 1)
+        most_rows = max(SCRATCH_CELLS // block.logit_cells, 1)
         if len(self._parts) == 1 and len(self._parts[0].y) <= most_rows:
             return kernel(self._parts[0], arguments)
 

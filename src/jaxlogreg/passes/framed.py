@@ -2,24 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from jaxlogreg.model.arrays import Array, PyTree
 from jaxlogreg.model.data import Data
 from jaxlogreg.passes.design import Design, Frame, TracedDesign
-from jaxlogreg.passes.rows import Kernel, Rows, Tally
-
-
-class BlockSize(NamedTuple):
-    """Hints on how to cut the rows for a kernel.
-
-    Attributes:
-        rows: How many dense rows keep it within a CPU's cache.
-        logit_cells: The numbers that it holds for each row, apart from the row itself.
-    """
-
-    rows: int
-    logit_cells: int
+from jaxlogreg.passes.rows import BlockSize, Kernel, Rows, Tally
 
 
 class FramedRows(Protocol):
@@ -92,11 +80,11 @@ class FramedOnRead:
 
     def tally(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> Tally:
         """Apply ``kernel`` to every row."""
-        return self.rows.tally(_framed(kernel), (self.frame, arguments), block.rows)
+        return self.rows.tally(_framed(kernel), (self.frame, arguments), block)
 
     def anticipate(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> None:
         """Hint that a `tally` like this one will follow."""
-        self.rows.anticipate(_framed(kernel), (self.frame, arguments), block.rows)
+        self.rows.anticipate(_framed(kernel), (self.frame, arguments), block)
 
 
 @cache

@@ -10,7 +10,7 @@ from jaxlogreg.model.arrays import Array, PyTree, float64_scope
 from jaxlogreg.model.cores import COMPILER_OPTIONS, n_cores, on_cores, pool
 from jaxlogreg.model.data import Data
 from jaxlogreg.passes.host_memory import LentMatrix, lend, padded_copy, to_cpu
-from jaxlogreg.passes.rows import Kernel, Tally, tally_blocks
+from jaxlogreg.passes.rows import BlockSize, Kernel, Tally, tally_blocks
 
 LARGE_BYTES = 32 << 20
 """A smaller X is copied into one of a few padded sizes, which share their compiled code."""
@@ -47,8 +47,9 @@ class HostRows:
         X = padded_copy(data.X, index, size, dtype)
         return cls(labels._replace(X=X, weight=padded_copy(weight, None, size, _FLOAT64)), n_rows)
 
-    def tally(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> Tally:
+    def tally(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> Tally:
         """Apply ``kernel`` to every row, and answer in NumPy."""
+        block_rows = block.rows
         tally_part = partial(self._tally_part, kernel, arguments, block_rows)
         n_blocks = -(-self._n_rows // block_rows)
         n_threads = min(n_cores(), n_blocks // _LEAST_BLOCKS_PER_THREAD)
@@ -59,9 +60,9 @@ class HostRows:
             Tally.merge, on_cores(lambda span: tally_part(*span), pairwise([*cuts, self._n_rows]))
         )
 
-    def anticipate(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> None:
+    def anticipate(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> None:
         """Compile on another core meanwhile, by making a pass over no rows there."""
-        pool().submit(self._tally_part, kernel, arguments, block_rows, 0, 0)
+        pool().submit(self._tally_part, kernel, arguments, block.rows, 0, 0)
 
     def _tally_part(
         self, kernel: Kernel, arguments: PyTree, block_rows: int, start: int, stop: int

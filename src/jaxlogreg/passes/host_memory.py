@@ -13,6 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.cores import cpu_device
 from jaxlogreg.passes.rows import read_slice
 
 _ALIGNMENT = 64
@@ -49,7 +50,7 @@ class LentMatrix:
 
 def to_cpu(array: Array) -> Array:
     """Return a NumPy array as a JAX array on the CPU, sharing its memory if JAX can."""
-    return jax.device_put(array, jax.local_devices(backend="cpu")[0], may_alias=True)
+    return jax.device_put(array, cpu_device(), may_alias=True)
 
 
 def lend(X: Array) -> LentMatrix:

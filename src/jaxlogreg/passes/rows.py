@@ -27,13 +27,27 @@ Kernel: TypeAlias = Callable[[Data, PyTree], Tally]
 """A pure function of one block and some arguments. Rows of weight 0 must count for nothing."""
 
 
+class BlockSize(NamedTuple):
+    """Hints on how to cut the rows for a kernel.
+
+    Attributes:
+        rows: How many dense rows keep it within a CPU's cache.
+        cells: All the numbers that it holds for each dense row.
+        logit_cells: Those of them that it holds however the row is stored.
+    """
+
+    rows: int
+    cells: int
+    logit_cells: int
+
+
 class Rows(Protocol):
     """Rows that can be summed over."""
 
-    def tally(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> Tally:
-        """Apply ``kernel`` to every row, in blocks of about ``block_rows`` on a CPU."""
+    def tally(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> Tally:
+        """Apply ``kernel`` to every row."""
 
-    def anticipate(self, kernel: Kernel, arguments: PyTree, block_rows: int) -> None:
+    def anticipate(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> None:
         """Hint that a `tally` like this one will follow."""
 
 

@@ -15,8 +15,8 @@ from jaxlogreg.model.arrays import Array, PyTree, namespace
 from jaxlogreg.passes import processes
 from jaxlogreg.passes.census import Census
 from jaxlogreg.passes.design import Frame
-from jaxlogreg.passes.framed import BlockSize, FramedRows, Source
-from jaxlogreg.passes.rows import Kernel, Tally
+from jaxlogreg.passes.framed import FramedRows, Source
+from jaxlogreg.passes.rows import BlockSize, Kernel, Tally
 from jaxlogreg.passes.sampling import N_TYPICAL_ROWS, draw_rows
 
 Result = TypeVar("Result")

@@ -57,30 +57,49 @@ def _row_hessians(scores: Array, y: Array, weight: Array) -> tuple[Array]:
     return (jax.vmap(jax.hessian(cross_entropy))(scores, y).reshape(shape) * weight[:, None, None],)
 
 
-def _hessians(block: Data, theta: Array) -> tuple[Array, Array]:
-    """Return each row's weighted Hessian in its logits, and the diagonal of that."""
-    (hessians,) = block.X.map_rows(_row_hessians, _scores(block, theta), block.y, block.weight)
-    return hessians, hessians.diagonal(axis1=1, axis2=2)
+def _row_spread(scores: Array, y: Array, weight: Array) -> tuple[Array, Array]:
+    """Return the diagonal of each row's Hessian, and a vector v: ``-v_k v_l`` is the rest.
+
+    That is the form of a softmax's Hessian, whose ingredients the gradient holds. The Hessian
+    ignores the label, and with the likeliest class as the label no digits are lost in the tail.
+    """
+    if scores.ndim == 1:
+        variances = _row_hessians(scores, y, weight)[0][:, 0]
+        return variances, jnp.zeros_like(variances)
+    likeliest = jnp.argmax(scores, axis=1)
+    is_likeliest = likeliest[:, None] == jnp.arange(scores.shape[1])[None]
+    slopes = jax.grad(lambda each: cross_entropy(each, likeliest).sum())(scores)
+    shares, others = slopes + is_likeliest, ~is_likeliest - slopes
+    return weight[:, None] * shares * others, jnp.sqrt(weight)[:, None] * shares
+
+
+def _spread(block: Data, theta: Array) -> tuple[Array, Array]:
+    variances, roots = block.X.map_rows(_row_spread, _scores(block, theta), block.y, block.weight)
+    return variances, roots
 
 
 def hessian_blocks(block: Data, arguments: tuple[Array]) -> Tally:
     """Sum the Hessian's block for each pair of logits, in the order of ``np.triu_indices``."""
-    hessians, variances = _hessians(block, *arguments)
-    n_logits = variances.shape[1]
-    return Tally(
-        block.X.grams(variances if n_logits == 1 else hessians[:, *np.triu_indices(n_logits)])
-    )
+    (hessians,) = block.X.map_rows(_row_hessians, _scores(block, *arguments), block.y, block.weight)
+    n_logits = hessians.shape[1]
+    pairs = hessians[:, 0] if n_logits == 1 else hessians[:, *np.triu_indices(n_logits)]
+    return Tally(block.X.grams(pairs))
 
 
 def hessian_factors(block: Data, arguments: tuple[Array, Array]) -> Tally:
-    """Sum the Hessian over features, over classes, its diagonal, and its blocks along ``axes``."""
+    """Sum the Hessian over features, over classes, as `hessian_moments`, and along ``axes``."""
     theta, axes = arguments
-    hessians, variances = _hessians(block, theta)
+    xp, (variances, roots) = namespace(theta), _spread(block, theta)
+    same = np.eye(len(theta), dtype=bool)
+    classes = xp.where(same, variances.sum(axis=0)[None], -roots.T @ roots)
     features = block.X.grams(variances.sum(axis=1, keepdims=True))[0]
-    along = block.X.scores(axes)
-    products = (along[:, :, None] * along[:, None, :]).reshape(len(along), -1)
-    exact = hessians.reshape(len(along), -1).T @ products
-    return Tally((hessians.sum(axis=0), features, block.X.sums(variances, squared=True), exact))
+    sums, exact = block.X.sums(variances), xp.zeros((classes.size, 0), theta.dtype)
+    if len(axes):
+        along = block.X.scores(axes)
+        hessians = xp.where(same[None], variances[:, None], -roots[:, :, None] * roots[:, None, :])
+        products = (along[:, :, None] * along[:, None, :]).reshape(len(along), -1)
+        exact = hessians.reshape(len(along), -1).T @ products
+    return Tally((classes, features, sums, block.X.sums(variances, squared=True), exact))
 
 
 def _row_variances(scores: Array, y: Array, weight: Array) -> tuple[Array]:
@@ -88,7 +107,7 @@ def _row_variances(scores: Array, y: Array, weight: Array) -> tuple[Array]:
 
     Such a row has a slope but no curvature, so a column that has no others would step without end.
     """
-    variances = _row_hessians(scores, y, weight)[0].diagonal(axis1=1, axis2=2)
+    variances = _row_spread(scores, y, weight)[0]
     slopes = _row_terms(scores, scores, y, weight)[1].reshape(variances.shape)
     return (jnp.maximum(variances, jnp.abs(slopes) / _LONGEST_STEP),)
 
@@ -103,7 +122,7 @@ def hessian_moments(block: Data, arguments: tuple[Array]) -> Tally:
 def hessian_sketch(block: Data, arguments: tuple[Array, Array, Array]) -> Tally:
     """Sum the product of ``probe`` with the classes' mean Hessian, on columns less ``means``."""
     theta, means, probe = arguments
-    variances = _hessians(block, theta)[1].mean(axis=1, keepdims=True)
+    variances = _spread(block, theta)[0].mean(axis=1, keepdims=True)
     weighted = variances * (block.X.scores(probe.T) - means @ probe)
     image = block.X.sums(weighted) - weighted.sum(axis=0)[:, None] * means
     return Tally(namespace(theta).where(np.arange(len(probe))[:, None] > 0, image.T, 0))

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxlogreg.fitting.solver.curvature.base import Curvature
 from jaxlogreg.fitting.solver.curvature.dense import Dense
-from jaxlogreg.fitting.solver.curvature.kronecker import Kronecker
+from jaxlogreg.fitting.solver.curvature.kronecker import MOST_CLASSES_TO_REFINE, Kronecker
 from jaxlogreg.fitting.solver.curvature.wide import Diagonal, LowRank, sketch_rank
 
 # A rough model of cost, in nanoseconds on two cores. Only the ratios matter.
@@ -95,12 +95,13 @@ def choose_plan(
         return _CALL + rows * (n_logits * _ROW_LOGIT + row_time)
 
     def measure_time(form: type[Curvature], rows: float) -> float:
-        pairs = n_logits * (n_logits + 1) / 2
+        by_pairs = form is Dense or (form is Kronecker and n_logits <= MOST_CLASSES_TO_REFINE)
+        pairs = n_logits * (n_logits + 1) / 2 if by_pairs else 2 * n_logits - 1
         if form is Dense:
             work = rows * pairs * gram_work + 300 * n_parameters**2
             work += 0 if has_l1 else n_parameters**3
         elif form is Kronecker:
-            work = rows * min(width**2, gram_work) + 12 * width**3
+            work = rows * min(width**2, gram_work) + 12 * (width**3 + n_logits**3)
         elif form is LowRank:
             work = 2 * (rows + 4 * sketch_rank(width)) * width * sketch_rank(width)
         else:

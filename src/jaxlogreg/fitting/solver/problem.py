@@ -9,8 +9,8 @@ import numpy as np
 from jaxlogreg.fitting.solver import kernels
 from jaxlogreg.fitting.solver.frame import like
 from jaxlogreg.model.arrays import Array, PyTree, namespace
-from jaxlogreg.passes.framed import BlockSize, FramedRows
-from jaxlogreg.passes.rows import Kernel
+from jaxlogreg.passes.framed import FramedRows
+from jaxlogreg.passes.rows import BlockSize, Kernel
 
 _CELLS_IN_CACHE = 32_768
 
@@ -82,7 +82,7 @@ class Problem:
         return (
             kernels.loss_and_gradient,
             (origin, step, theta),
-            BlockSize(block_rows, self.present.size),
+            BlockSize(block_rows, theta.shape[-1] + 4 * self.present.size, self.present.size),
         )
 
     def point_at(self, theta: Array) -> Point:

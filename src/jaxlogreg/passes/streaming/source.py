@@ -15,10 +15,10 @@ from jaxlogreg.passes.census import Census
 from jaxlogreg.passes.design import Frame
 from jaxlogreg.passes.eager import EagerRows
 from jaxlogreg.passes.fingerprint import MODULUS
-from jaxlogreg.passes.framed import BlockSize, FramedOnRead, FramedRows
+from jaxlogreg.passes.framed import FramedOnRead, FramedRows
 from jaxlogreg.passes.host import LARGE_BYTES, HostRows
 from jaxlogreg.passes.placement import accelerator_of_size
-from jaxlogreg.passes.rows import Kernel, Tally
+from jaxlogreg.passes.rows import BlockSize, Kernel, Tally
 from jaxlogreg.passes.sources import HostSource
 from jaxlogreg.passes.streaming.pieces import Piece, Pieces
 from jaxlogreg.passes.streaming.reservoir import Reservoir

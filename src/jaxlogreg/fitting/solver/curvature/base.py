@@ -1,5 +1,6 @@
 """What every curvature offers, and the pieces that they share."""
 
+from collections.abc import Callable
 from typing import Protocol, Self
 
 import numpy as np
@@ -8,8 +9,7 @@ from jaxlogreg.fitting.solver.control import repeat
 from jaxlogreg.fitting.solver.linear_algebra import cholesky, with_diagonal
 from jaxlogreg.fitting.solver.problem import Problem
 from jaxlogreg.model.arrays import Array, PyTree, namespace
-from jaxlogreg.passes.framed import BlockSize
-from jaxlogreg.passes.rows import Kernel
+from jaxlogreg.passes.rows import BlockSize, Kernel
 
 _BLOCK_CELLS = 1 << 20
 _OVERSTATED = 8.0
@@ -31,13 +31,21 @@ class Curvature(Protocol):
 
 
 def sum_hessians(
-    kernel: Kernel, problem: Problem, theta: Array, cells_per_row: int, *extra: Array
+    kernel: Kernel,
+    problem: Problem,
+    theta: Array,
+    cells_per_row: int,
+    *extra: Array,
+    pairs: bool = False,
 ) -> PyTree:
-    """Make a pass with a kernel that needs ``cells_per_row`` numbers of scratch space."""
-    logit_cells = theta[..., 0].size ** 2
+    """Make a pass with a kernel that needs ``cells_per_row`` numbers of scratch space.
+
+    With ``pairs``, it also holds a number for each row and pair of logits.
+    """
+    logit_cells = theta[..., 0].size ** (2 if pairs else 1)
     cells_per_row += logit_cells
     block_rows = min(512 if theta.shape[-1] > 256 else 256, _BLOCK_CELLS // cells_per_row)
-    block = BlockSize(max(block_rows, 4), logit_cells)
+    block = BlockSize(max(block_rows, 4), cells_per_row + theta.shape[-1], logit_cells)
     return problem.rows.tally(kernel, (theta, *extra), block).sums
 
 
@@ -66,6 +74,29 @@ def damped_cholesky(matrix: Array, unit: Array) -> tuple[Array, Array]:
         lambda attempt: factor_with(16 * attempt[1]),
         factor_with(xp.asarray(rounding(matrix), matrix.dtype)[()]),
     )
+
+
+def column_means(sums: Array, totals: Array) -> Array:
+    """Return each logit's mean of each column. They are 0 for the intercept, or without one."""
+    can_centre = (np.arange(sums.shape[1])[None] > 0) & (sums[:, :1] > 0)
+    return namespace(sums).where(can_centre, sums / totals, 0)
+
+
+def least_damping(diagonal: Array) -> Array:
+    """Return the rounding error of a sum of squares."""
+    return 16 * float(np.finfo(diagonal.dtype).eps) * diagonal
+
+
+def centred_squares(squares: Array, due_to_means: Array) -> Array:
+    """Return sums of squares about the means, which rounding cannot bring down to 0."""
+    return namespace(squares).maximum(squares - due_to_means, least_damping(squares))
+
+
+def solve_centred(vector: Array, means: Array, solve: Callable[[Array], Array]) -> Array:
+    """Apply an inverse that was built for centred columns."""
+    result = solve(vector - means * vector[..., :1])
+    intercept = result[..., :1] - (means * result).sum(axis=-1, keepdims=True)
+    return namespace(vector).concatenate([intercept, result[..., 1:]], axis=-1)
 
 
 def patch_for(diagonal: Array, modelled: Array) -> Array:

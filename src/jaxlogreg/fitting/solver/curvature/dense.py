@@ -34,7 +34,7 @@ def hessian_blocks(problem: Problem, theta: Array) -> Array:
     """Make one pass for the loss's Hessian: a block for each pair of logits."""
     n_logits, width = theta[..., 0].size, theta.shape[-1]
     n_pairs = n_logits * (n_logits + 1) // 2
-    return sum_hessians(kernels.hessian_blocks, problem, theta, n_pairs * width)
+    return sum_hessians(kernels.hessian_blocks, problem, theta, n_pairs * width, pairs=True)
 
 
 def assemble_hessian(problem: Problem, blocks: Array) -> tuple[Array, Array, Array]:

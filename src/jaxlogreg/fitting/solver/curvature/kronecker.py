@@ -6,24 +6,27 @@ import numpy as np
 
 from jaxlogreg.fitting.solver import kernels
 from jaxlogreg.fitting.solver.curvature.base import (
+    centred_squares,
+    column_means,
     damped_cholesky,
     patch_for,
     positive,
     rounding,
+    solve_centred,
     sum_hessians,
 )
-from jaxlogreg.fitting.solver.linear_algebra import eigh, inverse, solve_lower
+from jaxlogreg.fitting.solver.linear_algebra import eigh, inverse, solve_lower, with_diagonal
 from jaxlogreg.fitting.solver.problem import Problem
 from jaxlogreg.model.arrays import Array, namespace
 
-_MOST_CLASSES_TO_REFINE = 24  # The exact part has classes ** 4 entries.
+MOST_CLASSES_TO_REFINE = 12  # The exact part has classes ** 4 entries.
 
 
 def _decision_axes(theta: Array) -> Array:
     """Return, as rows, the constant and each class's coefficients; or none, for many classes."""
     xp, is_constant = namespace(theta), np.arange(theta.shape[1])[None] == 0
     axes = xp.concatenate([xp.asarray(is_constant, theta.dtype), xp.where(is_constant, 0, theta)])
-    return axes if len(theta) <= _MOST_CLASSES_TO_REFINE else axes[:0]
+    return axes if len(theta) <= MOST_CLASSES_TO_REFINE else axes[:0]
 
 
 def _refinement(
@@ -53,9 +56,11 @@ class Kronecker(NamedTuple):
 
     In the two bases that it stores, that matrix is diagonal. The product assumes that a row's
     curvature does not depend on its features, which is most wrong along the directions that decide
-    its class. There, on ``axes``, the exact Hessian replaces it.
+    its class. There, on ``axes``, the exact Hessian replaces it. With too many classes for that,
+    each class sees the columns less its own ``means``.
     """
 
+    means: Array
     class_basis: Array
     feature_basis: Array
     eigenvalues: Array
@@ -69,9 +74,18 @@ class Kronecker(NamedTuple):
         """Build the matrix at ``theta``, in one pass."""
         xp = namespace(theta)
         axes = _decision_axes(theta)
-        classes, features, diagonal, exact = sum_hessians(
-            kernels.hessian_factors, problem, theta, theta.shape[-1], axes
+        classes, features, sums, squares, exact = sum_hessians(
+            kernels.hessian_factors, problem, theta, theta.shape[-1], axes, pairs=len(axes) > 0
         )
+        means = column_means(sums, positive(squares[:, :1], problem))
+        means *= not len(axes)
+        diagonal, spread = (
+            centred_squares(squares, means * sums),
+            centred_squares(xp.diagonal(features), (means * sums).sum(axis=0)),
+        )
+        between = means.T @ (sums - means * sums[:, :1] / 2)
+        features = with_diagonal(features - between - between.T, spread)
+
         # Give some curvature to absent classes, and to the shift that a softmax ignores.
         classes = classes / positive(xp.trace(classes), problem)
         shares = xp.diagonal(classes)
@@ -96,10 +110,13 @@ class Kronecker(NamedTuple):
         felt = xp.diagonal(features) > 0
         patch = xp.where(felt[None], patch_for(diagonal, modelled), 1 / diagonal)
         bases = (class_basis, felt[:, None] * (whiten.T @ rotation))
-        return cls(*bases, eigenvalues, axes, refinement, patch, damping * diagonal)
+        return cls(means, *bases, eigenvalues, axes, refinement, patch, damping * diagonal)
 
     def solve(self, vector: Array) -> Array:
         """Apply the inverse to an array shaped like ``theta``."""
+        return solve_centred(vector, self.means, self._solve_centred)
+
+    def _solve_centred(self, vector: Array) -> Array:
         rotated = self.class_basis.T @ vector @ self.feature_basis / self.eigenvalues
         along = vector @ self.axes.T
         refined = (self.refinement @ along.reshape(-1)).reshape(along.shape) @ self.axes

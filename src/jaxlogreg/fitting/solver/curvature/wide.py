@@ -1,15 +1,18 @@
 """Curvature for more columns than a square matrix has room for."""
 
-from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from jaxlogreg.fitting.solver import kernels
 from jaxlogreg.fitting.solver.curvature.base import (
+    centred_squares,
+    column_means,
+    least_damping,
     patch_for,
     positive,
     rounding,
+    solve_centred,
     sum_hessians,
 )
 from jaxlogreg.fitting.solver.linear_algebra import eigh
@@ -24,20 +27,8 @@ def sketch_rank(width: int) -> int:
 
 def _centre(sums: Array, squares: Array) -> tuple[Array, Array]:
     """Return each column's mean, with 0 for the intercept, and its sum of squares about that."""
-    xp = namespace(sums)
-    means = xp.where(np.arange(sums.shape[1])[None] > 0, sums / squares[:, :1], 0)
-    return means, xp.maximum(squares - means * sums, _damping(squares))
-
-
-def _damping(diagonal: Array) -> Array:
-    return 16 * float(np.finfo(diagonal.dtype).eps) * diagonal
-
-
-def _solve_centred(vector: Array, means: Array, solve: Callable[[Array], Array]) -> Array:
-    """Apply an inverse that was built for centred columns."""
-    result = solve(vector - means * vector[..., :1])
-    intercept = result[..., :1] - (means * result).sum(axis=-1, keepdims=True)
-    return namespace(vector).concatenate([intercept, result[..., 1:]], axis=-1)
+    means = column_means(sums, squares[:, :1])
+    return means, centred_squares(squares, means * sums)
 
 
 class Diagonal(NamedTuple):
@@ -52,12 +43,12 @@ class Diagonal(NamedTuple):
         """Build the matrix at ``theta``, in one pass."""
         sums, squares = sum_hessians(kernels.hessian_moments, problem, theta, 32 * theta.shape[-1])
         diagonal = positive(squares + problem.ridge[None], problem)
-        parts = (*_centre(sums, diagonal), _damping(diagonal))
+        parts = (*_centre(sums, diagonal), least_damping(diagonal))
         return cls(*(part.reshape(theta.shape) for part in parts))
 
     def solve(self, vector: Array) -> Array:
         """Apply the inverse to an array shaped like ``theta``."""
-        return _solve_centred(vector, self.means, lambda centred: centred / self.variances)
+        return solve_centred(vector, self.means, lambda centred: centred / self.variances)
 
     def times(self, vector: Array) -> Array:
         """Apply the matrix itself."""
@@ -112,7 +103,7 @@ class LowRank(NamedTuple):
         shares = squares.sum(axis=1, keepdims=True) / pooled.sum()
         shrinkage = shares / (1 + shares * xp.maximum(strengths, 0)[None])
         diagonal = positive(squares + ridge, problem)
-        patch, damping = patch_for(diagonal, pooled + ridge), _damping(diagonal)
+        patch, damping = patch_for(diagonal, pooled + ridge), least_damping(diagonal)
         return cls(means, unit, factor @ rotation, shrinkage, patch, damping.reshape(theta.shape))
 
     def solve(self, vector: Array) -> Array:
@@ -123,4 +114,4 @@ class LowRank(NamedTuple):
             return self.unit * (scaled - (scaled @ self.basis * self.shrinkage) @ self.basis.T)
 
         rows = vector.reshape(self.patch.shape)
-        return (_solve_centred(rows, self.means, solve) + self.patch * rows).reshape(vector.shape)
+        return (solve_centred(rows, self.means, solve) + self.patch * rows).reshape(vector.shape)
