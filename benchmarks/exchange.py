@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
+from tables import duration, heading, row
 from workloads import build
 
 import jaxlogreg as jlr
@@ -28,15 +29,20 @@ class Traffic(NamedTuple):
     exchange_seconds: float
 
 
-def measure(seed: int) -> list[Traffic]:
+def report(seed: int) -> dict[str, bool]:
     """Fit some workloads in two processes."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     command = [sys.executable, __file__, address, str(seed)]
     with subprocess.Popen([*command, "1"], stdout=subprocess.DEVNULL):
-        report = subprocess.check_output([*command, "0"]).splitlines()[-1]
-    return [Traffic(*each) for each in json.loads(report)]
+        printed = subprocess.check_output([*command, "0"]).splitlines()[-1]
+    heading(
+        "Data", "Shape", "Steps", "Bytes a step", "Largest", "Whole fit", "Exchanges", "Quickest"
+    )
+    for kind, shape, *counts, seconds in json.loads(printed):
+        row(kind, "{:,} x {:,}".format(*shape), *(f"{n:,}" for n in counts), duration(seconds))
+    return {}
 
 
 def _traffic(kind: str, seed: int, rank: int) -> Traffic:

@@ -29,7 +29,7 @@ def estimator(work: Workload, **settings: float) -> Result:
     with warnings.catch_warnings(record=True, action="always", category=ConvergenceWarning) as seen:
         if work.alphas is None:
             model = jlr.LogisticRegression(alpha=work.alpha, l1_ratio=work.l1_ratio, **settings)
-            found = model.fit(work.X, work.y).coef_, model.intercept_
+            found = model.fit(work.given, work.y).coef_, model.intercept_
         else:
             model = jlr.LogisticRegressionCV(
                 alphas=work.alphas, l1_ratios=[work.l1_ratio], cv=FOLDS, **settings

@@ -86,7 +86,7 @@ def _scikit_learn(work: Workload, setting: Setting, **options: Any) -> Coefficie
     options |= setting._asdict() | {"random_state": 0}
     if work.alphas is None:
         model = LogisticRegression(C=1 / work.alpha, l1_ratio=work.l1_ratio, **options)
-        return model.fit(work.X, work.y).coef_, model.intercept_
+        return model.fit(work.given, work.y).coef_, model.intercept_
     model = LogisticRegressionCV(
         Cs=1 / work.alphas,
         l1_ratios=[work.l1_ratio],
@@ -132,7 +132,7 @@ def _glum(solver: str, work: Workload, alphas: np.ndarray, setting: Setting) -> 
         gradient_tol=setting.tol,
         max_iter=setting.max_iter,
     )
-    model.fit(work.X, work.y)
+    model.fit(work.given, work.y)
     return (model.coef_path_, model.intercept_path_) if search else (model.coef_, model.intercept_)
 
 
@@ -149,10 +149,9 @@ def _skglm(kind: type, work: Workload, alphas: np.ndarray, setting: Setting) -> 
 
 
 def _optax(work: Workload, setting: Setting) -> Coefficients:
-    with jax.enable_x64(work.X.dtype == np.float64):
-        coef, intercept = compiled_lbfgs(work.n_classes)(
-            work.X, work.y, work.alpha, setting.max_iter
-        )
+    X = work.X if work.X.dtype.kind == "f" else work.X.astype(np.float64)
+    with jax.enable_x64(X.dtype == np.float64):
+        coef, intercept = compiled_lbfgs(work.n_classes)(X, work.y, work.alpha, setting.max_iter)
         return np.asarray(coef), np.asarray(intercept)
 
 

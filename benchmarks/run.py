@@ -11,15 +11,21 @@ from typing import NamedTuple
 
 import bare_scan
 import command_line
+import exchange
+import first_call
 import fresh_process
+import growth
 import inference
 import learning_curves
 import many_fits
 import naive_bayes
 import ours
 import prediction
+import streaming
+import survey
 import workloads
 from race import race
+from tables import heading, row
 from tuning import Entrant
 
 LEAST_RATIO = 2.0
@@ -40,16 +46,6 @@ def _memory_limit(work: workloads.Workload) -> float:
     return work.nbytes / 4 + 300e6
 
 
-def _row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def _heading(*names: str) -> None:
-    print()
-    _row(*names)
-    print("|" + "---|" * len(names))
-
-
 class _Figures(NamedTuple):
     """One workload's results. The ratio is NaN if no peer reached the gap."""
 
@@ -62,7 +58,7 @@ def _races(
     fit: Callable[..., ours.Result], title: str, kinds: list[str], options: argparse.Namespace
 ) -> dict[str, _Figures]:
     figures = {}
-    _heading(
+    heading(
         "Data", "Shape", "Steps", title, "Fastest peer", "Ratio", "First call", "Memory (limit)"
     )
     for kind in kinds:
@@ -73,7 +69,7 @@ def _races(
         ratio = fastest.seconds / standing.seconds if fastest.setting else math.nan
         within_memory = fresh.extra_bytes <= _memory_limit(work)
         figures[kind] = _Figures(ratio, fresh.first - fresh.warm, within_memory)
-        _row(
+        row(
             kind,
             "{:,} x {:,}".format(*work.X.shape),
             standing.steps,
@@ -83,10 +79,10 @@ def _races(
             f"{fresh.first:.2f} s",
             f"{fresh.extra_bytes / 1e6:.0f} MB ({_memory_limit(work) / 1e6:.0f})",
         )
-    _heading("Data", "Peer", "Time", "Setting")
+    heading("Data", "Peer", "Time", "Setting")
     for kind in kinds:
         for each in _tuned[kind]:
-            _row(kind, each.peer.name, f"{each.seconds:.3g} s" if each.setting else "-", each.note)
+            row(kind, each.peer.name, f"{each.seconds:.3g} s" if each.setting else "-", each.note)
     return figures
 
 
@@ -115,10 +111,10 @@ def _solve(options: argparse.Namespace) -> dict[str, bool]:
 
 def _train(options: argparse.Namespace) -> dict[str, bool]:
     ratios = []
-    _heading("Case", "`train`", "Bare scan", "Ratio")
+    heading("Case", "`train`", "Bare scan", "Ratio")
     for case, seconds, bare in bare_scan.compare(options.seed, options.repeats):
         ratios.append(seconds / bare)
-        _row(case, f"{seconds * 1e3:.1f} ms", f"{bare * 1e3:.1f} ms", f"{ratios[-1]:.2f}")
+        row(case, f"{seconds * 1e3:.1f} ms", f"{bare * 1e3:.1f} ms", f"{ratios[-1]:.2f}")
     worst = max(ratios)
     return {
         f"train at most {worst:.2f} of a bare scan, target {MOST_TRAIN_RATIO}": worst
@@ -130,24 +126,24 @@ def _against_scikit_learn(
     cases: Iterable[tuple[str, float, float]], least_ratio: float
 ) -> dict[str, bool]:
     targets = {}
-    _heading("Case", "jaxlogreg", "scikit-learn", "Ratio")
+    heading("Case", "jaxlogreg", "scikit-learn", "Ratio")
     for case, seconds, peer in cases:
         ratio = peer / seconds
-        _row(case, f"{seconds:.3g} s", f"{peer:.3g} s", f"{ratio:.1f}x")
+        row(case, f"{seconds:.3g} s", f"{peer:.3g} s", f"{ratio:.1f}x")
         targets[f"{case} {ratio:.1f}x, target {least_ratio}x"] = ratio >= least_ratio
     return targets
 
 
 def _inference(options: argparse.Namespace) -> dict[str, bool]:
     targets = {}
-    _heading("Case", "jaxlogreg", "Fastest peer", "Ratio")
+    heading("Case", "jaxlogreg", "Fastest peer", "Ratio")
     for compare, least in (
         (inference.compare_table, LEAST_INFER_RATIO),
         (inference.compare_scan, LEAST_SCAN_RATIO),
     ):
         for case, seconds, name, peer in compare(*_sized(options)):
             ratio = peer / seconds
-            _row(case, f"{seconds:.3g} s", f"{peer:.3g} s, {name}", f"{ratio:.1f}x")
+            row(case, f"{seconds:.3g} s", f"{peer:.3g} s, {name}", f"{ratio:.1f}x")
             targets[f"{case} {ratio:.1f}x, target {least}x"] = ratio >= least
     return targets
 
@@ -155,13 +151,13 @@ def _inference(options: argparse.Namespace) -> dict[str, bool]:
 def _command_line(options: argparse.Namespace) -> dict[str, bool]:
     usage, first_fit, tenth, whole = command_line.measure(*_sized(options))
     targets = {f"--help in {usage:.2f} s, target {MOST_HELP_SECONDS} s": usage <= MOST_HELP_SECONDS}
-    _heading("Command", "Rows", "jaxlogreg", "pandas and scikit-learn", "Ratio", "Their setting")
+    heading("Command", "Rows", "jaxlogreg", "pandas and scikit-learn", "Ratio", "Their setting")
     for command in ("fit", "predict"):
         for size in (tenth, whole):
             own, peer = getattr(size, command)
             costs = (f"{c.seconds:.3g} s, {c.peak_bytes / 1e6:,.0f} MB" for c in (own, peer))
             ratio = peer.seconds / own.seconds
-            _row(f"`{command}`", f"{size.n_rows:,}", *costs, f"{ratio:.1f}x", size.peer_setting)
+            row(f"`{command}`", f"{size.n_rows:,}", *costs, f"{ratio:.1f}x", size.peer_setting)
         targets[f"{command} {ratio:.1f}x, target {LEAST_RATIO}x"] = ratio >= LEAST_RATIO
         small = getattr(tenth, command)[0]
         growth = own.seconds / small.seconds, own.peak_bytes / small.peak_bytes
@@ -187,6 +183,12 @@ def main() -> None:
         "train": _train,
         "inference": _inference,
         "command_line": _command_line,
+        "streaming": lambda given: streaming.report(given.seed, given.rows, given.columns),
+        "exchange": lambda given: exchange.report(given.seed),
+        "survey_fits": lambda given: survey.fits(given.seed, given.repeats, given.only),
+        "survey_calls": lambda given: survey.calls(given.seed, given.repeats, given.only),
+        "first_call": lambda given: first_call.report(given.seed, given.repeats),
+        "growth": lambda given: growth.report(given.seed),
         "many_fits": lambda given: _against_scikit_learn(
             many_fits.compare(*_sized(given)), LEAST_BATCH_RATIO
         ),
@@ -202,6 +204,7 @@ def main() -> None:
     parser.add_argument(
         "--kinds", nargs="+", choices=workloads.KINDS, default=list(workloads.KINDS)
     )
+    parser.add_argument("--only", nargs="+", help="the names of some of the surveys' rows")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rows", type=float, default=1.0, help="a factor on the number of rows")
     parser.add_argument("--columns", type=float, default=1.0, help="the same, on columns")

@@ -16,6 +16,7 @@ from fresh_process import memory
 from judge import path_losses
 from sklearn.linear_model import SGDClassifier
 from sklearn.preprocessing import StandardScaler
+from tables import duration, heading, row
 
 import jaxlogreg as jlr
 
@@ -34,11 +35,6 @@ class Outcome(NamedTuple):
     resident_bytes: int
     peer_seconds: float
     peer_gap: float
-
-    @property
-    def peer_arrived(self) -> bool:
-        """Whether the peer came within its gap."""
-        return self.peer_gap <= _PEER_GAP
 
 
 def _write(folder: Path, kind: str, seed: int, n_rows: int, n_columns: int) -> None:
@@ -105,7 +101,7 @@ def _peer(
     return seconds[first], gaps[first]
 
 
-def compare(seed: int, rows: float = 1.0, columns: float = 1.0) -> Iterator[Outcome]:
+def _compare(seed: int, rows: float, columns: float) -> Iterator[Outcome]:
     """Race on raw columns, and on standard independent ones, which suit the peer best."""
     for kind in ("mixed_units", "independent"):
         with tempfile.TemporaryDirectory() as name:
@@ -115,6 +111,19 @@ def compare(seed: int, rows: float = 1.0, columns: float = 1.0) -> Iterator[Outc
             optimum = _objectives(work, np.array([model]))[0]
             peer = _peer(work, kind == "mixed_units", optimum, _PATIENCE * ours[0])
         yield Outcome(kind, *ours, *peer)
+
+
+def report(seed: int, rows: float, columns: float) -> dict[str, bool]:
+    """Print the races."""
+    targets = {}
+    heading("Data", "First call", "Passes", "Peak resident", "`SGDClassifier`", "Its gap", "Ratio")
+    for kind, seconds, passes, resident, peer, gap in _compare(seed, rows, columns):
+        ratio = f"{'over ' * int(gap > _PEER_GAP)}{peer / seconds:.1f}x"
+        memory_used = f"{resident / 1e6:.0f} MB"
+        row(kind, duration(seconds), passes, memory_used, duration(peer), f"{gap:.1e}", ratio)
+        targets[f"streamed {kind} {ratio}, target 2x"] = peer >= 2 * seconds
+        targets[f"streamed {kind} in 10 passes and 1 GB"] = passes <= 10 and resident < 1e9
+    return targets
 
 
 class _PassCounter(jlr.Monitor):

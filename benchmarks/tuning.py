@@ -49,11 +49,12 @@ class Entrant(NamedTuple):
 
 def _miniature(work: Workload) -> Workload:
     """Return a problem that runs the same code in no time, to warm a new process up."""
-    X = np.random.default_rng(0).standard_normal((100, 3)).astype(work.X.dtype)
+    X = np.random.default_rng(0).poisson(1, (max(100, 2 * work.n_classes), 3)).astype(work.X.dtype)
     return work._replace(
         X=type(work.X)(X) if work.sparse else X,
         y=np.arange(len(X)) % work.n_classes,
         alphas=None if work.alphas is None else work.alphas[:2],
+        frame=None,
     )
 
 
@@ -157,11 +158,17 @@ def _child(path: Path, peer: Peer, optimum: np.ndarray, best: float, pipe: Conne
         pipe.send(Entrant(peer, None, None, math.inf, "needs over half of the memory"))
 
 
-def _tune_one(path: Path, peer: Peer, optimum: np.ndarray, best: float) -> Entrant:
+def new_processes() -> multiprocessing.context.BaseContext:
+    """Return a way to start processes that have made the imports, but have not used JAX."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["warm_peers", "jaxlogreg"])
+    context.set_forkserver_preload(["warm_peers", "survey"])
     with chdir(Path(__file__).parent):  # The server looks for modules in its own folder.
         multiprocessing.forkserver.ensure_running()
+    return context
+
+
+def _tune_one(path: Path, peer: Peer, optimum: np.ndarray, best: float) -> Entrant:
+    context = new_processes()
     receiver, sender = context.Pipe(duplex=False)
     process = context.Process(target=_child, args=(path, peer, optimum, best, sender))
     process.start()

@@ -30,6 +30,12 @@ class Workload(NamedTuple):
     alpha: float = ALPHA
     l1_ratio: float = 0.0
     alphas: NDArray[np.floating] | None = None
+    frame: Any = None
+
+    @property
+    def given(self) -> Any:
+        """What an estimator is handed: X as a data frame, if there is one."""
+        return self.X if self.frame is None else self.frame
 
     @property
     def sparse(self) -> bool:
@@ -43,10 +49,12 @@ class Workload(NamedTuple):
         return sum(part.nbytes for part in parts)
 
 
-def _labels(rng: Generator, X: Any, coef: NDArray[np.floating], deviation: float = 2) -> Workload:
-    """Draw two classes from logits that are rescaled to mean -0.5 and this deviation."""
-    scores = X @ coef.astype(X.dtype)
-    scores = deviation * (scores - scores.mean()) / scores.std() - 0.5
+def labelled(
+    rng: Generator, X: Any, coef: NDArray[np.floating], deviation: float = 2, mean: float = -0.5
+) -> Workload:
+    """Draw two classes from logits that are rescaled to this deviation and mean."""
+    scores = X @ coef.astype(X.dtype if X.dtype.kind == "f" else float)
+    scores = deviation * (scores - scores.mean()) / scores.std() + mean
     return Workload(X, (rng.logistic(size=len(scores)) < scores).astype(np.int64), 2)
 
 
@@ -60,7 +68,7 @@ def _zeroing_alpha(work: Workload) -> float:
     return float(np.abs(work.X.T @ (work.y - work.y.mean())).max())
 
 
-def _lasso(work: Workload, fraction: float) -> Workload:
+def with_lasso(work: Workload, fraction: float) -> Workload:
     """Set a lasso penalty. Each workload's ``fraction`` is near the best on held-out rows."""
     return work._replace(alpha=fraction * _zeroing_alpha(work), l1_ratio=1.0)
 
@@ -78,7 +86,7 @@ def _zipf(count: int) -> NDArray[np.floating]:
     return shares / shares.sum()
 
 
-def _correlated(rng: Generator, n: int, d: int, decay: float, dtype: type) -> NDArray[np.floating]:
+def correlated(rng: Generator, n: int, d: int, decay: float, dtype: type) -> NDArray[np.floating]:
     """Draw columns whose covariance has eigenvalues in proportion to ``rank ** -decay``."""
     rotation, _ = np.linalg.qr(rng.standard_normal((d, d)))
     spread = np.arange(1, d + 1) ** (-decay / 2)
@@ -88,16 +96,16 @@ def _correlated(rng: Generator, n: int, d: int, decay: float, dtype: type) -> ND
 
 def independent(rng: Generator, n: int, d: int) -> Workload:
     """Independent standard columns: the best case for L-BFGS."""
-    return _labels(rng, rng.standard_normal((n, d)), rng.standard_normal(d))
+    return labelled(rng, rng.standard_normal((n, d)), rng.standard_normal(d))
 
 
 def mixed_units(rng: Generator, n: int, d: int) -> Workload:
     """Correlated, uncentred columns whose units span five orders of magnitude."""
-    X = _correlated(rng, n, d, 1.5, np.float64)
+    X = correlated(rng, n, d, 1.5, np.float64)
     units = 10 ** rng.uniform(-2, 3, d)
     X += rng.uniform(-3, 3, d)
     X *= units
-    return _labels(rng, X, rng.standard_normal(d) / units)
+    return labelled(rng, X, rng.standard_normal(d) / units)
 
 
 def one_hot(rng: Generator, n: int, d: int) -> Workload:
@@ -108,22 +116,22 @@ def one_hot(rng: Generator, n: int, d: int) -> Workload:
     X[np.arange(n), 10 + rng.integers(0, 4, n)] = 1
     share = np.geomspace(1, 5e-5, d - 14)
     X[np.arange(n), 14 + rng.choice(d - 14, n, p=share / share.sum())] = 1
-    return _labels(rng, X, rng.standard_normal(d) / np.r_[4 * units, np.ones(d - 10)])
+    return labelled(rng, X, rng.standard_normal(d) / np.r_[4 * units, np.ones(d - 10)])
 
 
 def embeddings(rng: Generator, n: int, d: int) -> Workload:
     """Single-precision vectors with a shared mean and a power-law spectrum."""
-    X = _correlated(rng, n, d, 1.0, np.float32)
+    X = correlated(rng, n, d, 1.0, np.float32)
     X += rng.standard_normal(d, dtype=np.float32)
-    return _labels(rng, X, rng.standard_normal(d))
+    return labelled(rng, X, rng.standard_normal(d))
 
 
-def ten_classes(rng: Generator, n: int, d: int) -> Workload:
-    """Ten overlapping classes on correlated columns."""
-    X = _correlated(rng, n, d, 1.0, np.float64)
-    scores = X @ rng.standard_normal((d, 10))
+def many_classes(rng: Generator, n: int, d: int, n_classes: int = 10) -> Workload:
+    """Overlapping classes on correlated columns."""
+    X = correlated(rng, n, d, 1.0, np.float64)
+    scores = X @ rng.standard_normal((d, n_classes))
     scores *= 2 / scores.std()
-    return Workload(X, np.argmax(scores + rng.gumbel(size=scores.shape), axis=1), 10)
+    return Workload(X, np.argmax(scores + rng.gumbel(size=scores.shape), axis=1), n_classes)
 
 
 def text_ridge(rng: Generator, n: int, d: int) -> Workload:
@@ -146,22 +154,22 @@ def text_ridge(rng: Generator, n: int, d: int) -> Workload:
     counts = scipy.sparse.csr_array((np.ones(len(rows)), (rows, column_of[ranks])), shape=(n, d))
     X = scipy.sparse.csr_array(TfidfTransformer().fit_transform(counts))
     X.sort_indices()
-    return _labels(rng, X, coef[np.argsort(column_of)], deviation=4)
+    return labelled(rng, X, coef[np.argsort(column_of)], deviation=4)
 
 
 def text_lasso(rng: Generator, n: int, d: int) -> Workload:
     """The same documents, with a lasso."""
-    return _lasso(text_ridge(rng, n, d), 0.001)
+    return with_lasso(text_ridge(rng, n, d), 0.001)
 
 
 def dense_lasso(rng: Generator, n: int, d: int) -> Workload:
     """Correlated columns, of which one in ten matters."""
-    return _lasso(_labels(rng, _chained(rng, n, d, 0.8), _few_effects(rng, d, d // 10)), 0.005)
+    return with_lasso(labelled(rng, _chained(rng, n, d, 0.8), _few_effects(rng, d, d // 10)), 0.005)
 
 
 def wide_lasso(rng: Generator, n: int, d: int) -> Workload:
     """Far more columns than rows, as in gene expression; twenty of them matter."""
-    return _lasso(_labels(rng, _chained(rng, n, d, 0.6), _few_effects(rng, d, 20), 4), 0.2)
+    return with_lasso(labelled(rng, _chained(rng, n, d, 0.6), _few_effects(rng, d, 20), 4), 0.2)
 
 
 def wdbc(rng: Generator, n: int, d: int) -> Workload:
@@ -173,7 +181,7 @@ def wdbc(rng: Generator, n: int, d: int) -> Workload:
 
 def ridge_path(rng: Generator, n: int, d: int) -> Workload:
     """Correlated columns, and the range of penalties that scikit-learn searches by default."""
-    work = _labels(rng, _correlated(rng, n, d, 1.0, np.float64), rng.standard_normal(d))
+    work = labelled(rng, correlated(rng, n, d, 1.0, np.float64), rng.standard_normal(d))
     return work._replace(alphas=np.geomspace(1e4, 1e-4, _PATH_LENGTH))
 
 
@@ -188,7 +196,7 @@ KINDS: dict[str, tuple[Callable[[Generator, int, int], Workload], int, int]] = {
     "mixed_units": (mixed_units, 600_000, 100),
     "one_hot": (one_hot, 500_000, 54),
     "embeddings": (embeddings, 60_000, 768),
-    "ten_classes": (ten_classes, 60_000, 128),
+    "ten_classes": (many_classes, 60_000, 128),
     "text_ridge": (text_ridge, 200_000, 50_000),
     "text_lasso": (text_lasso, 200_000, 50_000),
     "dense_lasso": (dense_lasso, 50_000, 400),
