@@ -9,12 +9,13 @@ from scipy.special import expit
 
 from jaxlogreg.fitting.baseline import baseline_loss, with_baseline
 from jaxlogreg.inference.estimation import Estimate
-from jaxlogreg.inference.likelihood import each_row, scores_of
+from jaxlogreg.inference.likelihood import scores_of
 from jaxlogreg.inference.normal import length, two_sided_p
 from jaxlogreg.inference.sample import Sample
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.params import class_shape
+from jaxlogreg.model.row_calls import map_rows
 from jaxlogreg.passes.eager import convert
 
 _RELATION_ERROR = 1e-5
@@ -92,7 +93,7 @@ def predict(estimate: Estimate, root: Array, data: Data, z: float) -> Prediction
         if n_classes == 2:
             log_odds[rows], loadings = scores[:, 0], loadings[0]
         else:
-            log_odds[rows], jacobians = each_row(_log_odds_terms, scores)
+            log_odds[rows], jacobians = map_rows(_log_odds_terms, scores)
             loadings = jacobians @ loadings.swapaxes(0, 1)
         errors[rows] = np.sqrt(np.einsum("...p,...p->...", loadings, loadings))
     log_odds[_breaks_a_relation(estimate, X) | (weight == 0)] = np.nan
@@ -170,7 +171,7 @@ def _mean_slopes(estimate: Estimate, data: Data) -> tuple[Array, Array]:
     theta, shares = estimate.optimum.theta, weight / weight.sum()
     slopes = bends = np.zeros(())
     for rows, design in estimate.basis.chunks(X, n_classes):
-        first, second = each_row(_slope_terms, scores_of(design, theta, offset, rows))
+        first, second = map_rows(_slope_terms, scores_of(design, theta, offset, rows))
         slopes = slopes + np.tensordot(shares[rows], first, 1)
         bends = bends + np.tensordot(second, design * shares[rows, None], (0, 0))
     coef = estimate.in_terms(theta)[:, 1:]
@@ -191,7 +192,7 @@ def _mean_change(
         for sign, level in ((-1, baseline), (1, [column])):
             moved = without + per_unit[level].sum(axis=0, keepdims=True)
             scores = scores_of(moved, estimate.optimum.theta, offset, rows)
-            probabilities, jacobians = each_row(_probability_terms, scores)
+            probabilities, jacobians = map_rows(_probability_terms, scores)
             effect = effect + sign * shares[rows] @ probabilities
             gradient = gradient + sign * np.tensordot(jacobians, moved * shares[rows, None], (0, 0))
     return effect, gradient.reshape(n_classes, -1)

@@ -15,13 +15,14 @@ from jaxlogreg.fitting.solver.frame import pack, to_theta
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.inference.aliasing import find_aliased
 from jaxlogreg.inference.basis import Basis
-from jaxlogreg.inference.likelihood import Likelihood, each_row, scores_of, slopes_and_curvatures
+from jaxlogreg.inference.likelihood import Likelihood, scores_of, slopes_and_curvatures
 from jaxlogreg.inference.sample import Sample
 from jaxlogreg.inference.separation import FLAT_OPTIMUM, SeparationError, explain
 from jaxlogreg.inputs.advice import ADVICE
 from jaxlogreg.model.arrays import Array, float64_scope
 from jaxlogreg.model.blas import single_threaded_blas
 from jaxlogreg.model.data import Data, require_finite
+from jaxlogreg.model.row_calls import map_rows
 
 _MOST_INFLATION = 1e5  # A variance loses about this factor to rounding, unless columns are rotated.
 
@@ -153,12 +154,10 @@ def _flat(per_logit: Array, n_classes: int) -> Array:
 
 def _row_information(data: Data, basis: Basis, theta: Array) -> Array:
     """Return how much each row weighs in the information; never exactly nothing."""
-    curvatures = [
-        each_row(slopes_and_curvatures, scores_of(design, theta, data.offset, rows), data.y[rows])[
-            1
-        ]
-        for rows, design in basis.chunks(data.X)
-    ]
+    curvatures = []
+    for rows, design in basis.chunks(data.X):
+        scores = scores_of(design, theta, data.offset, rows)
+        curvatures.append(map_rows(slopes_and_curvatures, scores, data.y[rows])[1])
     return data.weight * np.maximum(np.concatenate(curvatures), 1e-100)
 
 

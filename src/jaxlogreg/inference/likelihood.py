@@ -1,6 +1,6 @@
 """The loss as a function of ``theta``, on the solver's passes, and its derivatives in each row."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import jax
@@ -10,11 +10,10 @@ from jaxlogreg.fitting.baseline import against_first, baseline_loss
 from jaxlogreg.fitting.solver.curvature.dense import hessian_blocks
 from jaxlogreg.fitting.solver.problem import Point, Problem
 from jaxlogreg.inference.basis import Basis
-from jaxlogreg.model.arrays import Array, PyTree
+from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.params import class_shape
 from jaxlogreg.passes.design import Frame
-from jaxlogreg.passes.eager import EagerDesign
 from jaxlogreg.passes.sources import HostSource
 
 
@@ -69,11 +68,6 @@ def scores_of(design: Array, theta: Array, offset: Array | None, rows: slice) ->
     """Return the log-odds against the first class of ``design``, which is some ``rows``."""
     scores = design @ theta.reshape(-1, design.shape[1]).T
     return scores if offset is None else scores + against_first(offset[rows], scores.shape[1] + 1)
-
-
-def each_row(function: Callable[..., PyTree], scores: Array, *others: Array) -> PyTree:
-    """Apply a JAX function that treats each row on its own, in a few compiled sizes."""
-    return EagerDesign(scores).map_rows(function, scores, *others)
 
 
 def slopes_and_curvatures(scores: Array, y: Array) -> tuple[Array, Array]:

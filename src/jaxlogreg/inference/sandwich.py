@@ -4,8 +4,9 @@ import numpy as np
 from scipy import sparse
 
 from jaxlogreg.inference.estimation import Estimate
-from jaxlogreg.inference.likelihood import each_row, scores_of, slopes_and_curvatures
+from jaxlogreg.inference.likelihood import scores_of, slopes_and_curvatures
 from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.row_calls import map_rows
 
 
 def sandwich_root(estimate: Estimate) -> Array:
@@ -21,7 +22,7 @@ def sandwich_root(estimate: Estimate) -> Array:
     totals = np.zeros((0 if clusters is None else clusters.max() + 1, len(root)))
     for rows, design in estimate.basis.chunks(X, sample.n_classes):
         scores = scores_of(design, estimate.optimum.theta, offset, rows)
-        slopes = each_row(slopes_and_curvatures, scores, y[rows])[0] * weight[rows, None]
+        slopes = map_rows(slopes_and_curvatures, scores, y[rows])[0] * weight[rows, None]
         gradients = (slopes[:, :, None] * design[:, None]).reshape(len(design), -1)
         if clusters is None:
             whitened = gradients @ root
