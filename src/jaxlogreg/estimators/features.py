@@ -15,12 +15,12 @@ from jaxlogreg.estimators.targets import read_weights
 from jaxlogreg.inputs import frames
 from jaxlogreg.inputs.columns import Columns
 from jaxlogreg.inputs.encoding.encoder import Encoder
+from jaxlogreg.inputs.encoding.expansion import expanded_names
 from jaxlogreg.inputs.encoding.learning import learn_encoder
 from jaxlogreg.inputs.encoding.surprises import Surprises, quoted
 from jaxlogreg.inputs.frame_columns import dtype_kinds, is_frame, read_frame, read_frame_for
 from jaxlogreg.model.arrays import Array, is_traced
 from jaxlogreg.model.data import as_array
-from jaxlogreg.model.polynomial import polynomial_names
 from jaxlogreg.model.sparse import is_sparse, to_scipy
 from jaxlogreg.passes.host import LARGE_BYTES
 
@@ -168,16 +168,7 @@ def feature_names(estimator: Any) -> Any:
     if estimator.encoder_ is None:
         return getattr(estimator, "feature_names_in_", None)
     names, loaded = estimator.encoder_.features, estimator._loaded
-    if not loaded or loaded.degree == 1:
-        return names
-    return expanded_names(names, loaded.degree, loaded.interactions)
-
-
-def expanded_names(names: list[str], degree: int, interactions: bool) -> list[str]:
-    """Return the names of an expansion, though an indicator may have another column's name."""
-    if len(set(names)) < len(names):
-        names = [f"{name} ({number})" for number, name in enumerate(names, start=1)]
-    return polynomial_names(names, degree, interactions=interactions)
+    return expanded_names(names, loaded.degree, loaded.interactions) if loaded else names
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
+from jaxlogreg.cli.layout import align
 from jaxlogreg.cli.terminal import printable
 from jaxlogreg.experiments.config import Config
 from jaxlogreg.experiments.outcomes import Estimate, Summary
@@ -23,19 +24,10 @@ def format_table(config: Config, summaries: Sequence[Summary]) -> str:
     """Lay out the table. Combinations that differ only in keys which they ignore share a line."""
     rows = distinct(summaries)
     # Rich's own table takes a millisecond a line, which is longer than a small fit.
-    aligned = [_align(column) for column in (*_label_columns(config, rows), *_score_columns(rows))]
+    columns = [*_label_columns(config, rows), *_score_columns(rows)]
+    aligned = [align([*heading, *cells], is_text) for heading, cells, is_text in columns]
     lines = ["  ".join(cells).rstrip() for cells in zip(*aligned, strict=True)]
     return "\n".join([*lines[:2], "-" * cell_len(lines[1]), *lines[2:]])
-
-
-def _align(column: _Column) -> list[str]:
-    cells = [*column.heading, *column.cells]
-    lengths = [len(cell) if cell.isascii() else cell_len(cell) for cell in cells]
-    width = max(lengths)
-    return [
-        cell + " " * (width - length) if column.is_text else " " * (width - length) + cell
-        for cell, length in zip(cells, lengths, strict=True)
-    ]
 
 
 def _label_columns(config: Config, rows: list[Summary]) -> list[_Column]:

@@ -10,9 +10,10 @@ from jaxlogreg.errors import UserError
 from jaxlogreg.inputs.columns import Columns, require_room
 from jaxlogreg.inputs.encoding.blocks import column_blocks
 from jaxlogreg.inputs.encoding.encoder import Encoder
+from jaxlogreg.inputs.encoding.expansion import expanded_names
 from jaxlogreg.inputs.encoding.scaling import Scaling, Spread
 from jaxlogreg.model.arrays import Array
-from jaxlogreg.model.polynomial import expand_polynomial, polynomial_names
+from jaxlogreg.model.polynomial import expand_polynomial
 from jaxlogreg.passes import processes
 
 
@@ -64,9 +65,4 @@ class Features(NamedTuple):
 
     def names(self) -> list[str]:
         """Return the names of the columns of `matrix`."""
-        names = self.encoder.features
-        if self.degree == 1:
-            return names
-        if len(set(names)) < len(names):  # An indicator can take the name of another column.
-            names = [f"{name} ({number})" for number, name in enumerate(names, start=1)]
-        return polynomial_names(names, self.degree, interactions=self.interactions)
+        return expanded_names(self.encoder.features, self.degree, self.interactions)
