@@ -17,12 +17,13 @@ from jaxlogreg.inputs.columns import Columns
 from jaxlogreg.inputs.encoding.encoder import Encoder
 from jaxlogreg.inputs.encoding.expansion import expanded_names
 from jaxlogreg.inputs.encoding.learning import learn_encoder
-from jaxlogreg.inputs.encoding.surprises import Surprises, quoted
+from jaxlogreg.inputs.encoding.surprises import Surprises
 from jaxlogreg.inputs.frame_columns import dtype_kinds, is_frame, read_frame, read_frame_for
 from jaxlogreg.model.arrays import Array, is_traced
 from jaxlogreg.model.data import as_array
 from jaxlogreg.model.sparse import is_sparse, to_scipy
 from jaxlogreg.passes.host import LARGE_BYTES
+from jaxlogreg.wording import quoted
 
 
 def learn_features(

@@ -6,9 +6,9 @@ import numpy as np
 
 from jaxlogreg.errors import UserError
 from jaxlogreg.inputs.columns import Columns
-from jaxlogreg.inputs.encoding.surprises import per_column
 from jaxlogreg.inputs.frames import missing_rows
 from jaxlogreg.model.arrays import Array
+from jaxlogreg.wording import per_column
 
 
 def find_complete(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.inputs.frames import column_name
+from jaxlogreg.wording import listed
 
 _MOST_NAMED = 12
 _LONGEST_NAME = 80
@@ -25,8 +26,10 @@ def list_columns(columns: Sequence[int], names: Sequence[str] | None = None) -> 
     >>> print(list_columns([0, 2], ["age", "sex", "dose"]))
     columns 'age', 'dose'
     """
-    shown = [column_name(names, column) for column in columns[:_MOST_NAMED]]
+    shown = (_abridged(column_name(names, column)) for column in columns)
+    return f"column{'s' * (len(columns) != 1)} {listed(shown, _MOST_NAMED)}"
+
+
+def _abridged(name: str) -> str:
     half = _LONGEST_NAME // 2
-    shown = [each if len(each) <= 2 * half else f"{each[:half]}...{each[-half:]}" for each in shown]
-    rest = f" and {len(columns) - len(shown):,} more" if len(columns) > len(shown) else ""
-    return f"column{'s' * (len(columns) != 1)} {', '.join(shown)}{rest}"
+    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}...{name[-half:]}"

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxlogreg.inputs.columns import Array, is_identifier
 from jaxlogreg.inputs.encoding.factors import level_as_number
-from jaxlogreg.inputs.encoding.surprises import quoted
+from jaxlogreg.wording import quoted
 
 _EPOCH = datetime.datetime(1970, 1, 1)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].+)?")

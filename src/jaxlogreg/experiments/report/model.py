@@ -7,12 +7,13 @@ import numpy as np
 from jaxlogreg.experiments.outcomes import Detail, Result
 from jaxlogreg.experiments.report.exhibit import Exhibit, exhibit
 from jaxlogreg.experiments.report.grouping import MOST_LINES, omission, thin
-from jaxlogreg.experiments.report.study import PARTS, THRESHOLD, Study, counted
+from jaxlogreg.experiments.report.study import PARTS, THRESHOLD, Study
 from jaxlogreg.figures import coefficients, confusion
 from jaxlogreg.figures.calibration import RARE, calibration_figure
 from jaxlogreg.figures.ranking import precision_recall_figure, rank, roc_figure
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.model.arrays import Array
+from jaxlogreg.wording import counted
 
 _MOST_THRESHOLDS = 6
 

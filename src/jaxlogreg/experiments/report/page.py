@@ -20,13 +20,14 @@ from jaxlogreg.experiments.outcomes import (
     standing,
 )
 from jaxlogreg.experiments.report.exhibit import Exhibit
-from jaxlogreg.experiments.report.study import METRIC_NAMES, PARTS, Study, counted
+from jaxlogreg.experiments.report.study import METRIC_NAMES, PARTS, Study
 from jaxlogreg.experiments.wording import distinct, key_name, shortfall, span, statuses
 from jaxlogreg.figures.coefficients import largest
 from jaxlogreg.figures.sheet import WIDTH
 from jaxlogreg.figures.text import abridge, number
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.inputs.advice import ADVICE
+from jaxlogreg.wording import counted
 
 MOST_ROWS = 200
 _MOST_LISTED = 50

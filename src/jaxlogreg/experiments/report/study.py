@@ -27,11 +27,6 @@ DATA_KEYS = ("data.source", "data.label", "data.positive")
 _SELF_EXPLAINING = ("data.source", "model.kind", "train.method")
 
 
-def counted(count: int, noun: str) -> str:
-    """Return a count with its noun, in the plural if need be."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 class Study:
     """The results of a config.
 

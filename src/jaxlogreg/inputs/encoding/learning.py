@@ -18,7 +18,7 @@ from jaxlogreg.inputs.encoding.factors import Factor
 from jaxlogreg.inputs.encoding.matching import match_columns
 from jaxlogreg.inputs.encoding.medians import MedianSearch
 from jaxlogreg.inputs.encoding.scaling import Scaling, Spread
-from jaxlogreg.inputs.encoding.surprises import counted, listed, per_column, quoted
+from jaxlogreg.wording import counted, listed, per_column, quoted
 
 Batch: TypeAlias = Columns | tuple[Columns, Array | None]
 

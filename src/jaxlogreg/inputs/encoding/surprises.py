@@ -1,36 +1,11 @@
-"""What new rows hold that the training rows did not, and the wording of notes with counts."""
+"""What new rows hold that the training rows did not."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-_MOST_LISTED = 8
+from jaxlogreg.wording import counted, listed, per_column, quoted
+
 _MOST_EXAMPLES = 3
-_LONGEST_TEXT = 60
-
-
-def quoted(text: str | None) -> str:
-    """Return a name or a level as plain text of bounded length. None is a blank."""
-    if text is None:
-        return "a blank"
-    return repr(text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}...")
-
-
-def listed(phrases: Iterable[str]) -> str:
-    """Join the first few phrases, and count the rest."""
-    phrases = list(phrases)
-    rest = f" and {len(phrases) - _MOST_LISTED:,} more" if len(phrases) > _MOST_LISTED else ""
-    return ", ".join(phrases[:_MOST_LISTED]) + rest
-
-
-def counted(count: int, noun: str) -> str:
-    """Return "1 row" or "2 rows"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def per_column(counts: Mapping[str, int]) -> str:
-    """Return "2 in 'age', 5 in 'dose'"."""
-    return listed(f"{count:,} in {quoted(name)}" for name, count in counts.items())
 
 
 @dataclass
