@@ -7,7 +7,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from jaxlogreg.inputs.frames import column_names, number_labels, read_matrix, require_finite_cells
+from jaxlogreg.inputs.labels import number_labels
+from jaxlogreg.inputs.matrices import column_names, read_matrix, require_finite_cells
 
 CELLS = {"dose": [1.5, 2.0, 0.0], "count": [1, None, 3], "smoker": [True, False, None]}
 

@@ -28,7 +28,7 @@ from support.cases import DATA, TINY_X, TINY_Y, A, B, synthetic
 
 import jaxlogreg as jlr
 from jaxlogreg.files.model_file import read_model
-from jaxlogreg.inputs.frame_columns import read_frame_for
+from jaxlogreg.inputs.frames.reading import read_frame_for
 
 KEPT, ENCODED = DATA / "model_format_1.json", DATA / "model_format_1_encoded.json"
 X, Y = synthetic(0, 60, 3, 3)

@@ -12,13 +12,13 @@ import numpy as np
 from sklearn.utils.validation import check_array, validate_data
 
 from jaxlogreg.estimators.targets import read_weights
-from jaxlogreg.inputs import frames
 from jaxlogreg.inputs.columns import Columns
 from jaxlogreg.inputs.encoding.encoder import Encoder
 from jaxlogreg.inputs.encoding.expansion import expanded_names
 from jaxlogreg.inputs.encoding.learning import learn_encoder
 from jaxlogreg.inputs.encoding.surprises import Surprises
-from jaxlogreg.inputs.frame_columns import dtype_kinds, is_frame, read_frame, read_frame_for
+from jaxlogreg.inputs.frames.reading import dtype_kinds, is_frame, read_frame, read_frame_for
+from jaxlogreg.inputs.matrices import plain_matrix, require_finite_cells, require_numbers
 from jaxlogreg.model.arrays import Array, is_traced
 from jaxlogreg.model.data import as_array
 from jaxlogreg.model.sparse import is_sparse, to_scipy
@@ -106,7 +106,7 @@ def _read_columns(estimator: Any, X: Any) -> Columns:
     matrix = _as_matrix(estimator, X)
     _require_width(estimator, matrix.shape[1])
     if is_sparse(matrix):  # Only a dense matrix has its gaps filled.
-        frames.require_finite_cells(matrix, encoder.numeric)
+        require_finite_cells(matrix, encoder.numeric)
     return Columns(encoder.numeric, matrix, [], encoder.dates)
 
 
@@ -116,7 +116,7 @@ def read_offset(name: str, X: Any) -> Array:
         raise ValueError(f"X must be a pandas or polars frame with the offset, the column {name!r}")
     encoder = Encoder((name,))
     offset = encoder.matrix(read_frame_for(encoder, X))
-    frames.require_finite_cells(offset, [name])
+    require_finite_cells(offset, [name])
     return offset[:, 0]
 
 
@@ -154,13 +154,13 @@ def _require_width(estimator: Any, n_columns: int) -> None:
 
 def _as_matrix(estimator: Any, X: Any) -> Array:
     """Convert the usual containers directly, and leave the rest and any fault to scikit-learn."""
-    if (matrix := frames.plain_matrix(X)) is not None:
+    if (matrix := plain_matrix(X)) is not None:
         return matrix
     try:
         matrix = check_array(X, True, ensure_all_finite=False, estimator=estimator, input_name="X")
         return to_scipy(matrix) if is_sparse(matrix) else as_array("X", matrix)
     except (TypeError, ValueError):
-        frames.require_numbers(X)
+        require_numbers(X)
         raise
 
 
@@ -178,5 +178,5 @@ def naming_bad_cells(estimator: Any, X: Array, weight: Array | None) -> Iterator
     try:
         yield
     except ValueError:
-        frames.require_finite_cells(X, feature_names(estimator), weight)
+        require_finite_cells(X, feature_names(estimator), weight)
         raise

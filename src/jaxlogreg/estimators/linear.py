@@ -22,7 +22,7 @@ from jaxlogreg.fitting.solver.fits import Fit
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.inference.aliasing import dependence_message
 from jaxlogreg.inputs.advice import ADVICE
-from jaxlogreg.inputs.frames import require_finite_cells
+from jaxlogreg.inputs.matrices import require_finite_cells
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.params import Params

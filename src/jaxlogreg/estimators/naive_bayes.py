@@ -11,7 +11,7 @@ from jaxlogreg.estimators.options import check_flag
 from jaxlogreg.estimators.targets import read_labels, read_weights, require_two_classes
 from jaxlogreg.fitting.moments import Moments, host_moments
 from jaxlogreg.fitting.naive_bayes import model_from_moments
-from jaxlogreg.inputs.frames import column_name, require_finite_cells
+from jaxlogreg.inputs.matrices import column_name, require_finite_cells
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import Data, as_array, check_number
 from jaxlogreg.model.naive_bayes import NaiveBayes

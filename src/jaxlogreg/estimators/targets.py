@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
-from jaxlogreg.inputs.frames import label_array, number_labels
+from jaxlogreg.inputs.labels import label_array, number_labels
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import as_array, check_data, check_number
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxlogreg.errors import UserError
 from jaxlogreg.inputs.columns import Columns
-from jaxlogreg.inputs.frames import missing_rows
+from jaxlogreg.inputs.labels import missing_rows
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.wording import per_column
 

@@ -6,7 +6,7 @@ from typing import Any
 from jaxlogreg.inference.estimation import estimate_firth, estimate_mle, on_host
 from jaxlogreg.inference.sample import read_sample
 from jaxlogreg.inference.table import Inference
-from jaxlogreg.inputs.frames import require_finite_cells
+from jaxlogreg.inputs.matrices import require_finite_cells
 
 _METHODS = {"mle": estimate_mle, "firth": estimate_firth}
 

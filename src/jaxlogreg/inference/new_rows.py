@@ -7,8 +7,8 @@ import numpy as np
 
 from jaxlogreg.inference.sample import Sample, dense_matrix
 from jaxlogreg.inputs.columns import Columns
-from jaxlogreg.inputs.frame_columns import is_frame, read_frame_for
-from jaxlogreg.inputs.frames import column_names, require_finite_cells, require_same_order
+from jaxlogreg.inputs.frames.reading import is_frame, read_frame_for
+from jaxlogreg.inputs.matrices import column_names, require_finite_cells, require_same_order
 from jaxlogreg.model.data import Data, check_offset
 from jaxlogreg.model.params import class_shape
 from jaxlogreg.wording import listed, per_column, quoted

@@ -12,14 +12,9 @@ from jaxlogreg.inputs.columns import Columns, require_room
 from jaxlogreg.inputs.encoding.encoder import Encoder
 from jaxlogreg.inputs.encoding.factors import Factor
 from jaxlogreg.inputs.encoding.learning import learn_encoder
-from jaxlogreg.inputs.frame_columns import is_frame, read_frame
-from jaxlogreg.inputs.frames import (
-    column_names,
-    declared_levels,
-    number_labels,
-    read_matrix,
-    require_same_order,
-)
+from jaxlogreg.inputs.frames.reading import is_frame, read_frame
+from jaxlogreg.inputs.labels import declared_levels, number_labels
+from jaxlogreg.inputs.matrices import column_names, read_matrix, require_same_order
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import Data, check_data, check_per_row, require
 from jaxlogreg.model.params import class_shape

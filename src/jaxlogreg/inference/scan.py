@@ -6,7 +6,7 @@ from jax.typing import ArrayLike
 
 from jaxlogreg.fitting.solve import solve
 from jaxlogreg.fitting.wald import WaldTest, wald_test
-from jaxlogreg.inputs.frames import require_same_order
+from jaxlogreg.inputs.matrices import require_same_order
 from jaxlogreg.model.arrays import Array, float64_scope, to_numpy
 from jaxlogreg.model.data import check_matrix
 

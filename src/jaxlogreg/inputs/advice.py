@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from jaxlogreg.fitting.status import Status
-from jaxlogreg.inputs.frames import column_name
+from jaxlogreg.inputs.matrices import column_name
 from jaxlogreg.wording import listed
 
 _MOST_NAMED = 12

@@ -13,7 +13,7 @@ from jaxlogreg.inputs.columns import MOST_COLUMNS, Array, Category, Columns
 from jaxlogreg.inputs.encoding.encoder import Encoder
 from jaxlogreg.inputs.encoding.factors import in_order, number_as_level
 from jaxlogreg.inputs.encoding.matching import require_names
-from jaxlogreg.inputs.frame_text import (
+from jaxlogreg.inputs.frames.text import (
     Column,
     as_dates,
     days_since_1970,

@@ -1,0 +1,1 @@
+"""A pandas or polars frame with text or dates, as `Columns`."""
