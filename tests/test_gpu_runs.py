@@ -11,7 +11,7 @@ from scipy import sparse
 from support.command import assert_same_runs, run, saved
 
 import jaxlogreg as jlr
-from jaxlogreg.experiments import batches
+from jaxlogreg.experiments.jobs import batches
 from jaxlogreg.files.model_file import read_model
 
 pytestmark = pytest.mark.gpu

@@ -57,7 +57,7 @@ def test_the_saved_model_predicts_the_test_rows_as_the_run_scored_them(n_classes
 def test_the_best_combination_is_saved_whether_or_not_it_was_kept(most_kept, monkeypatch, capsys):
     monkeypatch.setattr(runner, "MOST_KEPT_MODELS", most_kept)
     monkeypatch.setattr("jaxlogreg.experiments.details.MOST_DETAILS", 1)
-    monkeypatch.setattr("jaxlogreg.experiments.batches.MOST_BATCH_BYTES", 0)
+    monkeypatch.setattr("jaxlogreg.experiments.jobs.batches.MOST_BATCH_BYTES", 0)
     write_orders("orders.csv", order_lines())
     run(ORDERS + '[sweep]\n"model.alpha" = [1e6, 1.0, 1e4]\n')
     assert "the model is out/model.json (alpha 1.0)" in capsys.readouterr().out

@@ -10,7 +10,7 @@ from support.command import assert_same_runs, run, saved, started, wait_for
 from support.orders import order_lines, write_orders
 
 from jaxlogreg.cli.main import main
-from jaxlogreg.experiments import alone, batches
+from jaxlogreg.experiments.jobs import alone, batches
 from jaxlogreg.experiments.journal import Journal
 from jaxlogreg.experiments.runner import Runner
 

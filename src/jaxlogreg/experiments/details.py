@@ -6,9 +6,9 @@ import numpy as np
 
 from jaxlogreg.experiments.data.datasets import Dataset, Shape
 from jaxlogreg.experiments.data.parts import Part
-from jaxlogreg.experiments.fits import Fitted
-from jaxlogreg.experiments.jobs import Job
-from jaxlogreg.experiments.ledger import Kept
+from jaxlogreg.experiments.jobs.job import Job
+from jaxlogreg.experiments.jobs.ledger import Kept
+from jaxlogreg.experiments.jobs.together import Fitted
 from jaxlogreg.experiments.metrics import class_log_odds, probabilities
 from jaxlogreg.experiments.outcomes import Detail, GapCurve, Plane
 from jaxlogreg.experiments.scoring import sample_logits
@@ -39,7 +39,7 @@ def choose_spread(candidates: list[int], largest: Shape) -> list[int]:
     return [candidates[round(place)] for place in np.linspace(0, len(candidates) - 1, count)]
 
 
-def keepsake(job: Job, fitted: Fitted, width: int, optimum: float | None) -> Kept:
+def what_to_keep(job: Job, fitted: Fitted, width: int, optimum: float | None) -> Kept:
     """Return what a report and a model file need of a fit to ``width`` features.
 
     ``optimum`` is the least objective that an iterative method could reach, if that is known.

@@ -12,18 +12,18 @@ import numpy as np
 
 from jaxlogreg import __version__
 from jaxlogreg.errors import UserError
-from jaxlogreg.experiments.alone import LoneFit
-from jaxlogreg.experiments.batches import Batch, Budget, plan_batches
 from jaxlogreg.experiments.config import Config
 from jaxlogreg.experiments.data.datasets import Dataset, Datasets, Recipe, Shape
 from jaxlogreg.experiments.data.digests import text_digest
 from jaxlogreg.experiments.data.sources import Source
-from jaxlogreg.experiments.details import as_predictor, choose_spread, describe_fit, keepsake
-from jaxlogreg.experiments.fits import Fitted, fit_batch
+from jaxlogreg.experiments.details import as_predictor, choose_spread, describe_fit, what_to_keep
 from jaxlogreg.experiments.gradients import check_objective
-from jaxlogreg.experiments.jobs import Job
+from jaxlogreg.experiments.jobs.alone import LoneFit
+from jaxlogreg.experiments.jobs.batches import Batch, Budget, plan_batches
+from jaxlogreg.experiments.jobs.job import Job
+from jaxlogreg.experiments.jobs.ledger import Ending, Kept, Ledger
+from jaxlogreg.experiments.jobs.together import Fitted, fit_batch
 from jaxlogreg.experiments.journal import Journal
-from jaxlogreg.experiments.ledger import Ending, Kept, Ledger
 from jaxlogreg.experiments.metrics import Scores
 from jaxlogreg.experiments.outcomes import Findings, Result, best, summarise
 from jaxlogreg.experiments.scoring import score_padded, score_part
@@ -209,7 +209,9 @@ class Runner:
             endings[job] = Ending(status, objective, gap, steps, train[slot], test[slot], share)
             if job in wanted:
                 own = jax.tree.map(itemgetter(slot), fitted)
-                ledger.keep(job, keepsake(job, own, self._shapes[job.recipe].n_features, optimum))
+                ledger.keep(
+                    job, what_to_keep(job, own, self._shapes[job.recipe].n_features, optimum)
+                )
         ledger.end(endings)
 
     def _together(self, batch: Batch) -> _Scored:

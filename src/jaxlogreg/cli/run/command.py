@@ -13,7 +13,7 @@ from jaxlogreg.cli.terminal import Terminal
 from jaxlogreg.experiments.config import Config, load_config
 from jaxlogreg.experiments.data.datasets import Datasets
 from jaxlogreg.experiments.outcomes import Findings
-from jaxlogreg.experiments.report_files import PAGE, ReportError, write_report
+from jaxlogreg.experiments.output.report_files import PAGE, ReportError, write_report
 from jaxlogreg.experiments.runner import Runner
 from jaxlogreg.passes import processes
 

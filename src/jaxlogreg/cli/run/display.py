@@ -8,7 +8,7 @@ from jaxlogreg.cli.run.table import format_table
 from jaxlogreg.cli.terminal import Terminal
 from jaxlogreg.experiments.config import Config
 from jaxlogreg.experiments.outcomes import INTERVAL, Findings, Summary, advice
-from jaxlogreg.experiments.results import MODEL
+from jaxlogreg.experiments.output.results import MODEL
 from jaxlogreg.experiments.runner import Overview
 from jaxlogreg.experiments.wording import key_name, span
 

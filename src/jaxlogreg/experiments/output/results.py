@@ -14,7 +14,7 @@ import tomli_w
 
 from jaxlogreg.experiments.config import ENVIRONMENT, Config
 from jaxlogreg.experiments.outcomes import INTERVAL, Estimate, Findings, Result, Summary
-from jaxlogreg.experiments.report_files import remove_report
+from jaxlogreg.experiments.output.report_files import remove_report
 from jaxlogreg.experiments.settings import nest
 from jaxlogreg.files.atomic import open_atomically
 from jaxlogreg.files.model_file import write_model

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from jaxlogreg.errors import UserError
 from jaxlogreg.experiments.config import ENVIRONMENT
-from jaxlogreg.experiments.report_files import LISTING
-from jaxlogreg.experiments.results import METRICS, MODEL, RESOLVED, TIMINGS
+from jaxlogreg.experiments.output.report_files import LISTING
+from jaxlogreg.experiments.output.results import METRICS, MODEL, RESOLVED, TIMINGS
 
 CHECKPOINT = "checkpoint.npz"
 _RUNS = Path("runs")

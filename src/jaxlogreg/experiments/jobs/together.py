@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxlogreg.experiments.batches import Batch
 from jaxlogreg.experiments.data.datasets import Dataset
-from jaxlogreg.experiments.jobs import Method, Numbers
+from jaxlogreg.experiments.jobs.batches import Batch
+from jaxlogreg.experiments.jobs.job import Method, Numbers
 from jaxlogreg.experiments.settings import optax_optimizers
 from jaxlogreg.fitting.naive_bayes import fit_naive_bayes
 from jaxlogreg.fitting.solve import solve

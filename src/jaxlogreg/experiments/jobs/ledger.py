@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxlogreg.experiments.jobs import Job
+from jaxlogreg.experiments.jobs.job import Job
 from jaxlogreg.experiments.journal import Journal
 from jaxlogreg.experiments.metrics import Scores
 from jaxlogreg.experiments.outcomes import GapCurve

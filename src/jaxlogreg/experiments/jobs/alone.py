@@ -8,11 +8,11 @@ import jax
 import numpy as np
 
 from jaxlogreg.errors import UserError
-from jaxlogreg.experiments.batches import Budget
 from jaxlogreg.experiments.data.datasets import Dataset
 from jaxlogreg.experiments.data.features import densified
-from jaxlogreg.experiments.fits import Fitted, train_arguments
-from jaxlogreg.experiments.jobs import Job
+from jaxlogreg.experiments.jobs.batches import Budget
+from jaxlogreg.experiments.jobs.job import Job
+from jaxlogreg.experiments.jobs.together import Fitted, train_arguments
 from jaxlogreg.experiments.journal import Journal, Record, Recorder
 from jaxlogreg.fitting.moments import Moments, host_moments
 from jaxlogreg.fitting.naive_bayes import model_from_moments

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import jax
 
 from jaxlogreg.experiments.data.datasets import Recipe, Shape
-from jaxlogreg.experiments.jobs import Job, Method
+from jaxlogreg.experiments.jobs.job import Job, Method
 from jaxlogreg.model.arrays import default_platform
 from jaxlogreg.passes import processes
 

@@ -1,0 +1,1 @@
+"""The fits that a config needs: divided into batches, fitted together or alone, and recorded."""
