@@ -42,6 +42,15 @@ def test_a_large_array_is_read_in_place_in_any_layout(layout, monkeypatch):
     assert_optimal(jlr.solve(X, y, alpha=1.0), X, y, alpha=1.0)
 
 
+def test_large_arrays_of_similar_heights_share_their_code(compilations, monkeypatch):
+    monkeypatch.setattr(sources, "LARGE_BYTES", 0)
+    X, y = synthetic(0, 13_107, 5)
+    for number, rows in enumerate(np.s_[:6554, 1:6560, 3:9000, 6:, :]):
+        assert_optimal(jlr.solve(X[rows], y[rows], alpha=1.0), X[rows], y[rows], alpha=1.0)
+        assert number == 0 or not compilations
+        compilations.clear()
+
+
 def test_a_memory_mapped_array_is_not_copied(tmp_path):
     X, y = synthetic(0, 100_000, 100)
     np.save(tmp_path / "X.npy", X)

@@ -9,7 +9,7 @@ import numpy as np
 from jaxlogreg.model.arrays import Array, PyTree, float64_scope
 from jaxlogreg.model.cores import COMPILER_OPTIONS, n_cores, on_cores, pool
 from jaxlogreg.model.data import Data
-from jaxlogreg.passes.host_memory import LentMatrix, lend, padded_copy, to_cpu
+from jaxlogreg.passes.host_memory import LentMatrix, lend, lend_windows, padded_copy, to_cpu
 from jaxlogreg.passes.rows import BlockSize, Kernel, Tally, tally_blocks
 
 LARGE_BYTES = 32 << 20
@@ -26,9 +26,16 @@ class HostRows:
 
     def __init__(self, data: Data, n_rows: int | None = None) -> None:
         """Read the first ``n_rows`` rows of ``data`` in place; by default, all."""
-        self._n_rows = len(data.y) if n_rows is None else n_rows
-        self._features = lend(data.X)
-        self._labels = jax.tree.map(to_cpu, data._replace(X=None))
+        self._n_rows, self._n_columns = len(data.y) if n_rows is None else n_rows, data.X.shape[1]
+        # Rows with padding have a common size already.
+        self._height, windows = (
+            lend_windows(data.X) if n_rows is None else (len(data.y), {0: lend(data.X)})
+        )
+        labels = data._replace(X=None)
+        self._windows = {
+            first: (features, jax.tree.map(to_cpu, labels.take(slice(first, first + self._height))))
+            for first, features in windows.items()
+        }
 
     @classmethod
     def padded(
@@ -53,7 +60,7 @@ class HostRows:
         tally_part = partial(self._tally_part, kernel, arguments, block_rows)
         n_blocks = -(-self._n_rows // block_rows)
         n_threads = min(n_cores(), n_blocks // _LEAST_BLOCKS_PER_THREAD)
-        if n_threads < 2 or block_rows * self._features.n_columns > _MOST_THREADED_BLOCK_CELLS:
+        if n_threads < 2 or block_rows * self._n_columns > _MOST_THREADED_BLOCK_CELLS:
             return tally_part(0, self._n_rows)
         cuts = [block_rows * (n_blocks * part // n_threads) for part in range(n_threads)]
         return reduce(
@@ -67,12 +74,16 @@ class HostRows:
     def _tally_part(
         self, kernel: Kernel, arguments: PyTree, block_rows: int, start: int, stop: int
     ) -> Tally:
-        block_rows = min(block_rows, len(self._labels.y))
+        block_rows, parts = min(block_rows, self._height), []
         with float64_scope():  # The scope belongs to one thread.
-            part = _compiled_pass(
-                kernel, block_rows, arguments, self._features, self._labels, start, stop
-            )
-        return jax.tree.map(np.asarray, part)
+            for first, window in self._windows.items():
+                end = min(stop, first + self._height)
+                if start < end or stop == 0 == first:
+                    span = start - first, end - first
+                    part = _compiled_pass(kernel, block_rows, arguments, *window, *span)
+                    parts.append(jax.tree.map(np.asarray, part))
+                    start = end
+        return reduce(Tally.merge, parts)
 
 
 @partial(jax.jit, static_argnums=(0, 1), compiler_options=COMPILER_OPTIONS)

@@ -5,7 +5,7 @@ arrays never do. So JAX gets the memory as one flat array that starts at the bou
 matrix, and compiled code cuts blocks of rows out of it.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import jax
 import jax.numpy as jnp
@@ -57,16 +57,40 @@ def lend(X: Array) -> LentMatrix:
     """Share ``X``, in any layout, with JAX."""
     if not X.size:
         return LentMatrix(to_cpu(np.zeros(1)), np.int64(0), X.shape[1], X.shape[1], 1)
-    X = np.require(X, requirements="A")
-    steps = [stride // X.itemsize for stride in X.strides]
+    matrix = _flattened(np.require(X, requirements="A"))
+    return replace(matrix, flat=to_cpu(matrix.flat))
+
+
+def lend_windows(X: Array) -> tuple[int, dict[int, LentMatrix]]:
+    """Share ``X`` as runs of equally many rows. Return that number, and each run by its first row.
+
+    The last run overlaps the one before. Their memory has a length that is a power of two, so
+    matrices of similar heights share their compiled code.
+    """
+    length, line = 1 << X.size.bit_length() >> 1, _ALIGNMENT // X.itemsize
+    height = (length - line) // max(X.shape[1], 1)
+    if height < 1 or not (X.flags.c_contiguous and X.flags.aligned):
+        return len(X), {0: lend(X)}
+    whole, windows = _flattened(X), {}
+    for first in (*range(0, len(X) - height, height), len(X) - height):
+        corner = whole.origin + first * whole.row_step
+        start = min(corner // line * line, len(whole.flat) - length)
+        flat = to_cpu(whole.flat[start : start + length])
+        windows[first] = replace(whole, flat=flat, origin=corner - start)
+    return height, windows
+
+
+def _flattened(X: Array) -> LentMatrix:
+    """View all the cache lines that ``X`` spans. It shares each, so they are mapped memory."""
+    steps, line = [stride // X.itemsize for stride in X.strides], _ALIGNMENT // X.itemsize
     lowest = X[tuple(slice(None, None, -1 if step < 0 else 1) for step in steps)]
     span = 1 + sum((size - 1) * abs(step) for size, step in zip(X.shape, steps, strict=True))
-    # The few elements before the matrix share its first cache line, so they are mapped memory.
     lead = lowest.ctypes.data % _ALIGNMENT // X.itemsize
     boundary = as_strided(lowest, (lead + 1,), (-X.itemsize,))[lead:]
-    flat = as_strided(boundary, (lead + span,), (X.itemsize,), writeable=False)
+    length = -(-(lead + span) // line) * line
+    flat = as_strided(boundary, (length,), (X.itemsize,), writeable=False)
     origin = lead + (X.ctypes.data - lowest.ctypes.data) // X.itemsize
-    return LentMatrix(to_cpu(flat), np.int64(origin), X.shape[1], *steps)
+    return LentMatrix(flat, np.int64(origin), X.shape[1], *steps)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> Array:
