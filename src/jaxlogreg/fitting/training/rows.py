@@ -1,5 +1,6 @@
 """Check the rows that `train` is given, wherever they lie."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -37,7 +38,7 @@ def check_rows(params: Params, given: Data, for_own_loss: bool) -> Checked:
         return Checked(params, check(X, *given[1:], classes), shard_sizes(X))
     named = zip(given._fields, given, strict=True)
     data = Data(*(None if value is None else as_array(name, value) for name, value in named))
-    jax.eval_shape(lambda data: check(*data, classes), data)
+    jax.eval_shape(partial(check, classes=classes), *data)
     return Checked(params, data, shard_sizes(X))
 
 
