@@ -5,7 +5,7 @@ import numpy as np
 from jaxlogreg.errors import UserError
 from jaxlogreg.files.tables import Rows, Table
 from jaxlogreg.inputs.columns import Array
-from jaxlogreg.inputs.encoding.surprises import listed, quoted
+from jaxlogreg.wording import listed, quoted
 from jaxlogreg.workflows.rows import outcomes
 
 _FEWEST_ROWS_TO_DOUBT = 20  # In fewer, a class of one row is no surprise.

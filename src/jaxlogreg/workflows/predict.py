@@ -9,8 +9,9 @@ import numpy as np
 from jaxlogreg.errors import UserError
 from jaxlogreg.files.predictions import Predictions, write_predictions
 from jaxlogreg.files.tables import Expected, Options, Paths, open_for_prediction
-from jaxlogreg.inputs.encoding.surprises import Surprises, counted
+from jaxlogreg.inputs.encoding.surprises import Surprises
 from jaxlogreg.inputs.predictor import Predictor
+from jaxlogreg.wording import counted
 from jaxlogreg.workflows.rows import in_parts
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from jaxlogreg.cli.layout import align
 from jaxlogreg.cli.placement import Placement
 from jaxlogreg.cli.terminal import printable
-from jaxlogreg.inputs.encoding.surprises import counted, listed, quoted
 from jaxlogreg.inputs.predictor import Predictor
+from jaxlogreg.wording import counted, listed, quoted
 from jaxlogreg.workflows.fit.procedure import Result
 
 _MOST_COEFFICIENTS = 12

@@ -10,7 +10,7 @@ from jaxlogreg.cli.terminal import Terminal
 from jaxlogreg.files.atomic import open_atomically
 from jaxlogreg.files.model_file import read_model
 from jaxlogreg.files.tables import Options, find_files
-from jaxlogreg.inputs.encoding.surprises import counted
+from jaxlogreg.wording import counted
 from jaxlogreg.workflows.outputs import checked_output, require_apart_from_stdout
 from jaxlogreg.workflows.predict import predict_files, with_threshold
 

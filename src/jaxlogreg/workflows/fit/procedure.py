@@ -8,9 +8,9 @@ import numpy as np
 from jaxlogreg.errors import UserError
 from jaxlogreg.experiments.metrics import Scores
 from jaxlogreg.inputs.encoding.encoder import Encoder
-from jaxlogreg.inputs.encoding.surprises import counted
 from jaxlogreg.inputs.predictor import Predictor
 from jaxlogreg.passes import processes
+from jaxlogreg.wording import counted
 from jaxlogreg.workflows.classes import check_counts, count_by_class, require_binary
 from jaxlogreg.workflows.failure import FitError
 from jaxlogreg.workflows.fit.checkpoints import Checkpoints
