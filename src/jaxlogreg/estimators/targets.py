@@ -56,8 +56,7 @@ def read_weights(sample_weight: Any, X: Array) -> Array | None:
     if isinstance(sample_weight, numbers.Real):
         return np.full(X.shape[0], check_number("sample_weight", sample_weight))
     weight = np.asarray(as_array("sample_weight", sample_weight), np.float64)
-    if weight.shape != X.shape[:1] or weight.any():
-        check_data(X, np.zeros(X.shape[0], bool), weight, None, ())
+    check_data(X, np.zeros(X.shape[0], bool), weight, None, (), may_be_weightless=True)
     return weight
 
 

@@ -15,7 +15,6 @@ from jaxlogreg.model.data import (
     check_data,
     check_matrix,
     check_params,
-    check_per_row,
     require_finite,
 )
 from jaxlogreg.model.params import Params
@@ -70,9 +69,6 @@ def _check_share(params: Params, given: Data) -> tuple[Params, Data]:
     if X.ndim != 2:
         raise ValueError(f"X must have shape (rows, features), not {X.shape}")
     require_finite(X)
-    classes, weight = params.intercept.shape, np.ones(len(X))
-    if given.weight is not None:
-        weight = check_per_row("sample_weight", given.weight, weight.shape, X)
-    # One share may have no weight at all.
-    data = check_data(X, given.y, weight if weight.any() else None, given.offset, classes)
-    return params, data._replace(weight=weight)
+    weight = np.ones(len(X)) if given.weight is None else given.weight
+    classes = params.intercept.shape
+    return params, check_data(X, given.y, weight, given.offset, classes, may_be_weightless=True)
