@@ -9,10 +9,11 @@ import scipy.sparse
 from jax.experimental.sparse import BCOO, BCSR
 from numpy.testing import assert_allclose
 from scipy.special import expit
-from support.cases import awkward
+from support.cases import awkward, synthetic
 from support.oracle import assert_optimal
 
 import jaxlogreg as jlr
+from jaxlogreg.fitting.solver.plan import choose_plan
 
 
 def thinned(seed, n_rows, n_features, n_classes, density):
@@ -84,3 +85,12 @@ def test_no_entries_and_bad_entries():
     assert_allclose(jlr.solve(scipy.sparse.csr_array((4, 3)), y).params.intercept, np.log(3))
     with pytest.raises(ValueError, match=r"X\[2, 1\] is inf"):
         jlr.solve(scipy.sparse.csr_array(([np.inf], ([2], [1])), shape=(4, 3)), y)
+
+
+def test_a_sample_of_sparse_rows_may_miss_rare_levels():
+    rng = np.random.default_rng(0)
+    numbers, y = synthetic(0, 60_000, 6)
+    shares = np.geomspace(1, 1e-4, 40)
+    X = np.c_[numbers, np.eye(40)[rng.choice(40, len(y), p=shares / shares.sum())]]
+    assert choose_plan(X.shape, 2, 8192, stored_per_row=7).stages[0].sampled
+    assert_optimal(jlr.solve(scipy.sparse.csr_array(X), y, alpha=0.1), X, y, alpha=0.1)

@@ -71,7 +71,7 @@ def test_hard_cases_end_as_they_do_in_memory(name):
 
 
 def test_a_large_stream_takes_a_handful_of_passes(monkeypatch):
-    monkeypatch.setattr(reservoir, "_DENSE_BYTES", 4 << 20)
+    monkeypatch.setattr(reservoir, "_SAMPLE_BYTES", 4 << 20)
     X, y = synthetic(0, 250_000, 20)
     X, y = X[np.argsort(y)] + np.r_[1.7e9, np.zeros(19)], np.sort(y)
     batches = Counted(lambda _: cut(X, y))

@@ -145,8 +145,8 @@ class DeviceSource:
 
     @property
     def largest_sample(self) -> int:
-        """See `Source`."""
-        return self.shape[0]
+        """See `Source`. Traced code cannot size a selection of sparse rows."""
+        return 0 if is_sparse(self.data.X) else self.shape[0]
 
     def typical_rows(self) -> Array:
         """See `Source`."""

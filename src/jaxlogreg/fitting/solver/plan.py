@@ -23,6 +23,7 @@ _LEAST_ROWS_PER_PARAMETER = 5
 _GOOD_ROWS_PER_PARAMETER = 15
 _WARM_UP_ROWS_PER_PARAMETER = 40  # The fit of a smaller sample is no better a start than none.
 _LARGEST_SAMPLE_SHARE = 1 / 5  # The sample is a copy.
+_LEAST_SAMPLED_DENSITY = 0.03  # A sample of sparser rows would miss most of the columns.
 _CHEAP_PASSES = 12.0  # Up to this cost, begin with the exact Hessian.
 _CHEAP_SAMPLE_PASSES = 2.0  # Up to this, the whole Hessian of a sample beats a Kronecker product.
 _MOST_NEXT_COST = 1200.0  # Waiting for longer would use up the steps that a fit is allowed.
@@ -110,7 +111,7 @@ def choose_plan(
 
     def sample_size(form: type[Curvature]) -> int:
         """Spend about two passes on the sample, or return 0 if it cannot be large enough."""
-        if stored_per_row is not None:  # It would miss most of the columns.
+        if stored_per_row is not None and stored_per_row < _LEAST_SAMPLED_DENSITY * width:
             return 0
         unknowns = n_parameters if form is Dense else 4 * width + 30 * n_logits
         per_row = (5 * pass_time(n_rows) + 3 * measure_time(form, n_rows)) / n_rows

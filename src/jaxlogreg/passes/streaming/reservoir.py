@@ -12,8 +12,8 @@ from jaxlogreg.model.data import Data
 from jaxlogreg.passes.sampling import class_boosts, nearest_class
 from jaxlogreg.passes.streaming.pieces import concatenate
 
-_DENSE_BYTES = 96 << 20
-_SPARSE_ROWS = 1024  # Sparse rows are sampled only to choose a frame.
+_SAMPLE_BYTES = 96 << 20
+_ENTRY_BYTES = 40  # A sparse entry, and its converted copy.
 _MOST_ROWS = 1 << 18
 _SLACK = 1.5
 
@@ -23,8 +23,8 @@ class Reservoir:
 
     def __init__(self, X: Array) -> None:
         """Make room for rows like those of ``X``."""
-        dense_rows = _DENSE_BYTES // max(X.shape[1] * X.dtype.itemsize, 1)
-        self._size = _SPARSE_ROWS if sparse.issparse(X) else min(max(dense_rows, 32), _MOST_ROWS)
+        size = X.nnz * _ENTRY_BYTES if sparse.issparse(X) else X.nbytes
+        self._size = min(max(_SAMPLE_BYTES * X.shape[0] // max(size, 1), 32), _MOST_ROWS)
         self._random = np.random.default_rng(0)
         self._threshold = 0.0
         self._parts: list[tuple[Data, Array, Array]] = []  # Rows, importances and priorities.
