@@ -28,6 +28,7 @@ ROWS = {
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 HEADER, BODY = CLEAN.split("\n", 1)
 QUOTED = "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines())
+NUMBERED = "".join(f'"{k}",' * (k > 0) + row for k, row in enumerate(QUOTED.splitlines(True)))
 
 
 @pytest.fixture
@@ -72,6 +73,10 @@ def column(*cells, delimiter="\t"):
 
 FORMS = {
     "clean": (CLEAN, "utf-8"),
+    "R's table": (NUMBERED.replace(",", " "), "utf-8"),
+    "R's table with tabs": (NUMBERED.replace(",", "\t").replace('"', ""), "utf-8"),
+    "pandas' index, saved twice": ("Unnamed: 0," + NUMBERED, "utf-8"),
+    "an SQL shell": (f"{HEADER}\n----+--+--+--\n{BODY}(4 rows)\n".replace(",", " | "), "utf-8"),
     "byte-order mark": (CLEAN, "utf-8-sig"),
     "UTF-16 with tabs": (CLEAN.replace(",", "\t"), "utf-16"),
     "big-endian UTF-16": ("\ufeff" + CLEAN, "utf-16-be"),
@@ -156,7 +161,12 @@ def test_gzip_is_known_by_its_contents_and_a_cut_file_is_refused(tmp_path):
         (column("2024-02-28", "2024-02-30"), "holds dates, but line 3 has '2024-02-30'"),
         (column("Red", "blue", "red"), "'x' has both 'Red' and 'red'.*line 4.*--letter-case"),
         (CLEAN.replace("NA,no", "NA,No"), "both 'no' and 'No'"),
-        (CLEAN.replace("NA,no", "NA,NA"), "line 4 has 'NA'; leave a missing label blank"),
+        ("x,outcome\n1,EU\n2,APAC\n3,NA\n", "line 4 has 'NA'; leave a missing label blank"),
+        (column(*(f'="{k}"' for k in range(20))), "not read: line 2"),
+        (column(*(f"{k} Aug 2024 9:00 BST" for k in range(1, 20))), "not read: line 2"),
+        (column(*(f"{k} 08 2024" for k in range(1, 20))), "not read: line 2"),
+        (column(*range(70, 90), "90+"), "holds numbers, but line 22 has '90[+]'"),
+        ("x:outcome\n1:a\n", "no column 'outcome'.*--delimiter"),
         (CLEAN.replace(",no", ",yes"), "needs two classes"),
         ("x,outcome\n1,0\n2,1\n3,l\n", "label column 'outcome' holds numbers, but line 4"),
         ("x,outcome\n" + "".join(f"1,{k / 7}\n" for k in range(30)), "does not hold classes"),
@@ -187,6 +197,10 @@ def test_what_cannot_be_read_is_named(read, text, message):
         (column("10", "NA", "9.0"), {"categorical": ["x"]}, ["10", None, "9"]),
         (column("02134", "90210"), {}, ["02134", "90210"]),
         (column("02134", "90210"), {"numeric": ["x"]}, [2134, 90210]),
+        (column("0", "1", "3+"), {}, ["0", "1", "3+"]),
+        (column("TRUE", "NA", "FALSE"), {}, ["TRUE", None, "FALSE"]),
+        (column("y", "?", "n"), {}, ["y", None, "n"]),
+        (column("20240131", "20240230"), {}, [20240131, 20240230]),
         (column("1st", "2nd", "3rd"), {}, ["1st", "2nd", "3rd"]),
         (column("TRUE", "false", "true"), {}, ["true", "false", "true"]),
         (column("Red", "red"), {"letter_case": "merge"}, ["Red", "Red"]),
@@ -213,7 +227,9 @@ def test_cells_mean_what_the_file_or_an_option_says(read, text, choices, expecte
     [
         *("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%Y", "%m/%d/%y", "%d-%b-%y"),
         *("%d %B %Y", "%B %d, %Y", "%a, %d %b %Y", "%d%b%Y", "%Y-%m-%d %H:%M:%S"),
-        *("%Y-%m-%dT%H:%M:%S%z", "%m/%d/%Y %I:%M %p"),
+        *("%Y-%m-%dT%H:%M:%S%z", "%m/%d/%Y %I:%M %p", "%Y%m%d", "%Y%m%dT%H%M%SZ"),
+        *("%d%b%Y:%H:%M:%S", "%d-%b-%y %I.%M.%S.%f %p", "%a %b %d %H:%M:%S %z %Y", "%d.%m.%Y."),
+        *("%a %b %d %Y %H:%M:%S GMT%z (Some Time)", "%d/%m/%Y %Hh%M"),
     ],
 )
 def test_dates_are_days_since_1970(read, style):
@@ -224,6 +240,44 @@ def test_dates_are_days_since_1970(read, style):
     table = read(column(*(time.strftime(style) for time in times)))
     assert table.rows.columns.dates == ("x",)
     assert table.values["x"] == pytest.approx([t.timestamp() / 86400 for t in times], abs=1e-9)
+
+
+def test_a_zone_may_have_one_digit(read):
+    cells = column("1970/01/02 6:00:00 AM GMT+6", "1970/01/02 6:00:00 PM GMT-6")
+    assert read(cells).values["x"] == [1, 2]
+
+
+@pytest.mark.parametrize("style", ["{k}-VHVEG", "{k}{letters}", "{k}-22-1234", "10.1.2.{k}"])
+def test_keys_that_begin_with_digits_are_identifiers(read, style):
+    keys = [style.format(k=k + 100, letters=chr(65 + k) * 3) for k in range(26)]
+    table = read("key,x,outcome\n" + "".join(f"{key},1,{k % 2}\n" for k, key in enumerate(keys)))
+    assert list(table.values) == ["x", "y"]
+
+
+def test_numbers_among_many_codes_are_levels(read):
+    tickets = [f"PC {k + 17500}" if k % 4 == 0 else str(k + 3400) for k in range(40)] * 2
+    assert read(column(*tickets)).values["x"] == tickets
+
+
+@pytest.mark.parametrize(
+    ("classes", "word", "n_missing"), [("yes no", "NA", 9), ("ill well", "NA", 1), ("A B", "?", 9)]
+)
+def test_a_word_for_missing_is_no_class(read, classes, word, n_missing):
+    labels = classes.split() * 10
+    table = read("x,outcome\n" + "".join(f"1,{each}\n" for each in [word] * n_missing + labels))
+    assert table.values["y"] == labels
+    assert f"left out {n_missing} row" in table.notes[0]
+
+
+def test_a_number_that_is_named_like_a_key_gets_a_note(read):
+    (note,) = read("PassengerId,paid,outcome\n1,5,a\n2,6,b\n").notes
+    assert "'PassengerId'" in note
+
+
+def test_prediction_takes_the_words_for_missing_from_training(read, predict):
+    conventions = read(column(1, -999, "refused"), missing=["-999", "refused"]).conventions
+    found = predict("x\n-999\nrefused\n2\n", {"x": "number"}, conventions=conventions)
+    assert found == {"x": [None, None, 2]}
 
 
 def test_the_header_is_told_from_titles_and_from_rows_of_words(read):
@@ -344,6 +398,8 @@ def test_prediction_goes_by_the_training_file_only_where_its_own_is_open(predict
         ("a;d\nfive;\n", {}, "'a' must hold numbers, but line 2 has 'five'"),
         ("a;d\n1;19000\n", {}, "'d' must hold dates"),
         ("a;e\n1;2\n", {}, "no column 'd'"),
+        ("a;d\n1,200;\n", {"decimal": "."}, "--decimal"),
+        ("a;d\n1;\n", {"missing": "NA"}, "the model's hint missing must be"),
         ("a;d\n1;\n", {"decimal": [1]}, "the model's hint decimal must be"),
     ]:
         with pytest.raises(UserError, match=message):

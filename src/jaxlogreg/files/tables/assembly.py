@@ -1,14 +1,16 @@
 """Name the classes and levels that a scan found, and turn its chunks into rows."""
 
+import re
 from collections.abc import Iterable
+from itertools import islice
 
 from jaxlogreg.errors import UserError
 from jaxlogreg.files.tables.catalogue import Catalogue
 from jaxlogreg.files.tables.cells.batch import Vector
 from jaxlogreg.files.tables.cells.census import Example
-from jaxlogreg.files.tables.cells.levels import match_levels, name_levels, recoding
+from jaxlogreg.files.tables.cells.levels import are_answers, match_levels, name_levels, recoding
 from jaxlogreg.files.tables.cells.looks import NUMBER, Look, look_of
-from jaxlogreg.files.tables.cells.numbers import SURE_MISSING_WORDS, read_numbers
+from jaxlogreg.files.tables.cells.numbers import MISSING_WORDS, SURE_MISSING_WORDS, read_numbers
 from jaxlogreg.files.tables.classes import (
     name_number,
     order_classes,
@@ -31,6 +33,9 @@ _TOTALS = {
 }
 _MOST_FIGURES_AS_LEVELS = 12
 _MOST_WORDS_AMONG_NUMBERS = 3
+_FIGURES = re.compile(r"[-+\d.,\s]")
+_TEXTS_TO_JUDGE = 200
+_MOST_UNITS = 15
 
 
 class Assembly:
@@ -115,8 +120,8 @@ class Assembly:
         return self._catalogue.show(Example(place, text))
 
     def _name_levels(self, index: int) -> dict[str, str]:
-        """Return each text's level. Among codes that are numbers, ``NA`` is missing."""
-        census, texts = self._evidence.censuses[index], self._evidence.vocabularies[index].places
+        """Return each text's level. Among numbers, or yes and no, ``NA`` is missing."""
+        texts = self._evidence.vocabularies[index].places
 
         def refuse(first: str, second: str) -> None:
             raise UserError(
@@ -126,8 +131,7 @@ class Assembly:
             )
 
         is_feature = self._columns[index].role == "feature"
-        are_numbers = is_feature and 0 < census.count(NUMBER) == census.count()
-        kept = [text for text in texts if not (are_numbers and text.lower() in SURE_MISSING_WORDS)]
+        kept = _without_missing_words(texts, texts) if is_feature else texts
         return name_levels(kept, self._options.letter_case, refuse)
 
     def _name_classes(self, index: int, plan: Plan) -> tuple[dict[str, str], list[str]]:
@@ -202,7 +206,11 @@ class Assembly:
         n_levels = len(vocabulary.places)
         remedy = f"name the column in {self._spell('categorical')} or {self._spell('drop')}"
         are_many = n_levels > _MOST_FIGURES_AS_LEVELS or 2 < n_levels == vocabulary.n_filled
-        if are_many and census.mostly(Look.AMOUNT) and (amount := census.first(Look.AMOUNT)):
+        unread = Look.TIME
+        if are_many and census.count(Look.AMOUNT):  # Amounts share a few units, as keys do not.
+            units = {_FIGURES.sub("", text) for text in islice(vocabulary.places, _TEXTS_TO_JUDGE)}
+            unread |= Look.AMOUNT * (len(units) <= _MOST_UNITS)
+        if are_many and census.mostly(unread) and (amount := census.first(unread)):
             raise UserError(
                 f"column {name!r} holds dates, times or amounts in a form that is not read: "
                 f"{self._catalogue.show(amount)}; write them as plain numbers, or {remedy}"
@@ -221,6 +229,15 @@ class Assembly:
     def _match_levels(self, index: int, texts: Iterable[str]) -> dict[str, str]:
         """Return each text's level in a model's spelling."""
         known = self._columns[index].known or []
-        if known and all(look_of(level) & NUMBER.value for level in known):
-            texts = [text for text in texts if text.lower() not in SURE_MISSING_WORDS]
+        if not any(level.lower() in SURE_MISSING_WORDS for level in known):
+            texts = _without_missing_words(texts, known)
         return match_levels(texts, known, exactly=self._options.letter_case == "keep")
+
+
+def _without_missing_words(texts: Iterable[str], levels: Iterable[str]) -> Iterable[str]:
+    """Leave out words such as ``NA``, if the other ``levels`` show that they cannot be names."""
+    others = [level for level in levels if level.lower() not in MISSING_WORDS]
+    are_numbers = others and all(look_of(level) & NUMBER.value for level in others)
+    if are_numbers or are_answers(others):
+        return [text for text in texts if text.lower() not in SURE_MISSING_WORDS]
+    return texts

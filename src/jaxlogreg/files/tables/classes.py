@@ -3,18 +3,36 @@
 from collections.abc import Collection, Sequence
 
 from jaxlogreg.errors import UserError, suggest
-from jaxlogreg.files.tables.cells.levels import match_levels
+from jaxlogreg.files.tables.cells.levels import are_answers, match_levels
+from jaxlogreg.files.tables.cells.numbers import SURE_MISSING_WORDS
 from jaxlogreg.files.tables.plan import MOST_CLASSES
 from jaxlogreg.files.tables.request import Options
 from jaxlogreg.files.tables.wording import listed
 from jaxlogreg.inputs.columns import is_identifier
 
 _MOST_CLASSES_WITH_FRACTIONS = 20
+_LONGEST_CODE = 5
+_RARE_SHARE = 0.1
 
 
 def name_number(value: float) -> str:
     """Spell a class that is a number."""
     return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def words_for_no_label(texts: Collection[str], missing_share: float) -> frozenset[str]:
+    """Return those of a label's texts that cannot well be classes, such as ``?`` or ``NULL``.
+
+    ``NA`` might be one if it is common, or stands among codes such as ``EU``.
+    """
+    words = frozenset(text for text in texts if text.lower() in SURE_MISSING_WORDS)
+    others = [text for text in texts if text not in words]
+    are_codes = any(text.isupper() and 2 <= len(text) <= _LONGEST_CODE for text in others)
+    is_doubtful = any(word.lower() == "na" for word in words) and (
+        are_codes or missing_share > _RARE_SHARE
+    )
+    is_sure = are_answers(others) or (len(others) >= 2 and not is_doubtful)
+    return words if is_sure else frozenset()
 
 
 def require_no_measurements(label: str, values: Collection[float], options: Options) -> None:

@@ -1,5 +1,6 @@
 """Find columns by name, and choose those to predict from."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -9,6 +10,7 @@ from jaxlogreg.files.tables.request import Options, Roles
 from jaxlogreg.inputs.columns import MOST_COLUMNS
 
 SIDE_ROLES = ("weights", "trials", "offset", "clusters", "identifier")
+_PANDAS_INDEX = re.compile(r"Unnamed: 0(\.\d+)*")
 
 
 def fold(name: str) -> str:
@@ -68,7 +70,10 @@ class Names:
             )
         if len(found) != 1:
             prefix = f"{self._spell(setting)}: " if setting else ""
-            raise UserError(f"{prefix}there is no column {name!r}; {suggest(name, self._exact)}")
+            hint = suggest(name, self._exact)
+            if len(self.names) == 1 and name in self.names[0]:
+                hint += f"; if that is several columns, set {self._spell('delimiter')}"
+            raise UserError(f"{prefix}there is no column {name!r}; {hint}")
         return found[0]
 
 
@@ -88,6 +93,10 @@ def choose_features(
     else:
         dropped.update(taken.values())
         chosen = [position for position, name in enumerate(names.names) if name]
+        for position in chosen:
+            if position not in dropped and _PANDAS_INDEX.fullmatch(name := names.names[position]):
+                dropped.add(position)
+                names.notes.append(f"left out column {name!r}, which is a data frame's index")
     features = [position for position in dict.fromkeys(chosen) if position not in dropped]
     if not features:
         raise UserError("no column is left to predict from")

@@ -11,6 +11,7 @@ from jaxlogreg.files.tables.paths import Paths, find_files, is_pipe
 from jaxlogreg.files.tables.plan import columns_to_learn, columns_to_predict
 from jaxlogreg.files.tables.reading import read_columns
 from jaxlogreg.files.tables.request import Expected, Options, Roles
+from jaxlogreg.files.tables.sources.delimited import DelimitedFile
 from jaxlogreg.files.tables.spool import Spool
 from jaxlogreg.files.tables.table import Table
 from jaxlogreg.files.tables.team import Team
@@ -62,7 +63,9 @@ def open_for_prediction(paths: Paths, expected: Expected, options: Options | Non
     files, columns = find_files(paths), columns_to_predict(expected)
     with ExitStack() as resources, ExitStack() as while_opening:
         sought = [column.name for column in columns]
-        catalogue = Catalogue(files, sought, (options or Options()).checked(), while_opening)
+        options = (options or Options()).checked()
+        options = options._replace(missing=[*options.missing, *_missing_words(expected)])
+        catalogue = Catalogue(files, sought, options, while_opening)
         spool = Spool(resources, on_disk=True)
         with about(catalogue.name, [str(path) for path in files]):
             if catalogue.file(0).format == "libsvm":
@@ -71,9 +74,19 @@ def open_for_prediction(paths: Paths, expected: Expected, options: Options | Non
                 others = [column.name for column in columns if column.role != "feature"]
                 for number in range(len(files)):
                     catalogue.source(number).names.adopt(list(expected.kinds), others)
-            return read_columns(
-                catalogue, columns, Team(), spool, resources, hints=_hints(expected)
-            )
+            hints, first = _hints(expected), catalogue.source(0)
+            has_semicolons = isinstance(first, DelimitedFile) and first.delimiter == ";"
+            if has_semicolons and hints.get("decimal") == ".":
+                del hints["decimal"]  # Semicolons speak for a decimal comma, so neither is sure.
+            return read_columns(catalogue, columns, Team(), spool, resources, hints=hints)
+
+
+def _missing_words(expected: Expected) -> list[str]:
+    """Return what stood for a missing value in training, and so must here."""
+    words = (expected.conventions or {}).get("missing", [])
+    if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
+        raise UserError(f"the model's hint missing must be a list of words, not {words!r}")
+    return words
 
 
 def _hints(expected: Expected) -> dict[str, str]:

@@ -28,6 +28,8 @@ _UNREADABLE = {
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard; unpack it, or use gzip",
     b"ARROW1": "a Feather file; save it as Parquet",
     b"SQLite format": "a database; export the table as CSV or Parquet",
+    b'{"': "JSON; save the table as CSV or Parquet",
+    b'[{"': "JSON; save the table as CSV or Parquet",
     b"%PDF": "a PDF; save the table as CSV",
 }
 
@@ -58,6 +60,11 @@ def _expand(path: Path) -> list[Path]:
         inside = [each for each in path.iterdir() if _IN_FOLDERS.fullmatch(each.name)]
         if files := sorted(each for each in inside if each.is_file()):
             return files
+        if part := next((each for each in path.glob("*=*") if each.is_dir()), None):
+            raise UserError(
+                f"the folder {str(path)!r} keeps column {part.name.partition('=')[0]!r} in the "
+                "names of its subfolders, which are not read; save the table without partitions"
+            )
         raise UserError(f"the folder {str(path)!r} has no CSV, TSV, Parquet, NumPy or LIBSVM file")
     if path == STANDARD_INPUT or path.exists():
         return [path]

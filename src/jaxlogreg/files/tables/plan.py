@@ -51,11 +51,13 @@ class Plan(NamedTuple):
         readings: For each column.
         forms: For each column.
         decimal: The decimal mark, or None while nothing has shown it.
+        no_label: Words that stand for a missing label among classes that are words.
     """
 
     readings: list[Reading]
     forms: list[Form]
     decimal: str | None
+    no_label: frozenset[str] = frozenset()
 
 
 def columns_to_learn(names: Names, roles: Roles, options: Options) -> list[Column]:

@@ -8,15 +8,18 @@ from contextlib import ExitStack
 from jaxlogreg.errors import UserError
 from jaxlogreg.files.tables.assembly import Assembly
 from jaxlogreg.files.tables.catalogue import Catalogue
+from jaxlogreg.files.tables.cells.looks import Look
+from jaxlogreg.files.tables.classes import words_for_no_label
 from jaxlogreg.files.tables.plan import Column, Plan, Reading
-from jaxlogreg.files.tables.scan import Scan
+from jaxlogreg.files.tables.scan import Evidence, Scan
 from jaxlogreg.files.tables.sources.base import Form
 from jaxlogreg.files.tables.spool import Spool, SpooledTable
 from jaxlogreg.files.tables.table import Table
 from jaxlogreg.files.tables.team import Team
 from jaxlogreg.files.tables.verdict import Verdict
+from jaxlogreg.files.tables.wording import listed
 
-_MOST_SCANS = 5
+_MOST_SCANS = 6
 
 
 def read_columns(
@@ -39,9 +42,12 @@ def read_columns(
         evidence = scan.merge(team.pool(lambda: scan.run(shares, spool)))  # noqa: B023
         verdict = Verdict(catalogue, columns, evidence.censuses, hints, plan.decimal)
         decimal = verdict.likely_decimal()
-        if verdict.readings == plan.readings and (decimal or ".") == (plan.decimal or "."):
+        if verdict.readings != plan.readings or (decimal or ".") != (plan.decimal or "."):
+            plan = _revise(plan, verdict.readings, decimal)
+        elif no_label := _no_label(columns[0], plan.readings[0], evidence):
+            plan = plan._replace(no_label=no_label)
+        else:
             break
-        plan = _revise(plan, verdict.readings, decimal)
     else:
         raise UserError(
             "the kinds of its columns cannot be told; name them in "
@@ -49,6 +55,11 @@ def read_columns(
         )
 
     notes = list(verdict.check(decimal))
+    if plan.no_label:
+        notes.append(
+            f"took {listed(sorted(plan.no_label))} for a missing label; to keep a class of that "
+            f"name, name the label in {catalogue.options.spell('categorical')}"
+        )
     if evidence.fault:
         raise UserError(f"{evidence.fault[0]} in {catalogue.where(evidence.fault[1])}")
     label = columns[0].name if columns[0].role in ("label", "successes") else None
@@ -84,4 +95,12 @@ def _revise(plan: Plan, readings: list[Reading], decimal: str | None) -> Plan:
         form if old == new else Form.TEXT
         for form, old, new in zip(plan.forms, plan.readings, readings, strict=True)
     ]
-    return Plan(readings, forms, plan.decimal or decimal)
+    return Plan(readings, forms, plan.decimal or decimal, plan.no_label)
+
+
+def _no_label(column: Column, reading: Reading, evidence: Evidence) -> frozenset[str]:
+    """Return the words whose rows must go, if this is a label of words."""
+    if column.role != "label" or column.kind or reading.kind != "category":
+        return frozenset()
+    missing_share = evidence.censuses[0].count(Look.MISSING_WORD) / max(evidence.n_rows, 1)
+    return words_for_no_label(evidence.vocabularies[0].places, missing_share)

@@ -1,7 +1,7 @@
 """What a caller asks of a table: the part that each column plays, and how to read the files."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from jaxlogreg.errors import UserError
 
@@ -112,7 +112,7 @@ class Expected(NamedTuple):
 
     kinds: dict[str, Kind]
     levels: dict[str, list[str]] | None = None
-    conventions: dict[str, str] | None = None
+    conventions: dict[str, Any] | None = None
     offset: str | None = None
     identifier: str | None = None
     by_position: bool = False

@@ -136,6 +136,9 @@ class Scan:
                 column: Any = cells[index]
                 chunk[role] = np.array(column.texts, object)[column.codes]
                 continue
+            if role == "label" and self._plan.no_label:
+                column = cells[index]
+                cells[index] = trim(column, self._plan.no_label)
             chunk[role] = self._read(index, cells[index], places, setting, encode=False)
             lacks = np.isnan(chunk[role])
             if self._is_training and lacks.any():

@@ -42,7 +42,7 @@ class Table(ABC):
         classes: The labels in sorted order, or with the positive one last. With trials, they are
             ``["failure", "success"]``.
         notes: What was left out or assumed, for the user to read.
-        conventions: The decimal mark and order of dates, where the file showed them.
+        conventions: The decimal mark, the order of dates and the words for missing, where known.
     """
 
     n_rows: int
@@ -50,7 +50,7 @@ class Table(ABC):
     label: str | None
     classes: list[str]
     notes: list[str]
-    conventions: dict[str, str]
+    conventions: dict[str, Any]
     _resources: ExitStack
 
     @abstractmethod

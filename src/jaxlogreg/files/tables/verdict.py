@@ -1,6 +1,8 @@
 """Decide from a census what the cells mean, and refuse what it leaves open or contradicts."""
 
+import re
 from collections.abc import Iterator
+from typing import Any
 
 from jaxlogreg.errors import UserError
 from jaxlogreg.files.tables.catalogue import Catalogue
@@ -12,6 +14,8 @@ from jaxlogreg.files.tables.request import Kind
 from jaxlogreg.files.tables.sources.base import Form
 
 _SHORTEST_CODE = 3
+_FEWEST_CODES = 10
+_NAME_OF_KEY = re.compile(r"(?i:(.*[ _.])?id|index|rownames|x?\.+1)|.*[a-z]I[dD]")
 _MOST_EXACT_DIGITS = 15
 _UNSURE = Look.UNSURE_POINT | Look.UNSURE_COMMA
 _MARK_NAMES = {".": "point", ",": "comma"}
@@ -54,7 +58,9 @@ class Verdict:
             for _, census, kind in self._columns
         ]
         found = {"decimal": self.decimal, "date_order": self._order}
-        self.conventions = {name: value for name, value in found.items() if value}
+        self.conventions: dict[str, Any] = {name: value for name, value in found.items() if value}
+        if catalogue.options.missing:
+            self.conventions["missing"] = list(catalogue.options.missing)
 
     def _shown_decimal(self) -> str | None:
         """Find the mark from cells that only one of the two can explain, such as 1.5 or 1,25."""
@@ -92,11 +98,17 @@ class Verdict:
     def check(self, decimal: str | None) -> Iterator[str]:
         """Refuse cells that the readings do not explain, and yield notes on those that they do."""
         for column, census, kind in self._columns:
+            is_judged = column.kind is None and column.role == "feature"
             if kind == "number":
                 yield from self._check_numbers(column, census, decimal)
+                if is_judged and _NAME_OF_KEY.fullmatch(column.name):
+                    yield (
+                        f"took column {column.name!r} for a measurement; if it only tells the "
+                        f"rows apart, name it in {self._spell('drop')}"
+                    )
             elif kind == "date":
                 yield from self._check_dates(column, census)
-            elif column.kind is None and column.role == "feature" and census.mostly(NUMBER):
+            elif is_judged and census.count(NUMBER) == census.count() > 0:
                 yield (
                     f"took column {column.name!r} for codes; to read it as numbers, name it in "
                     f"{self._spell('numeric')}"
@@ -165,13 +177,24 @@ class Verdict:
 
 def _kind(column: Column, census: Census) -> Kind:
     """Numbers with a stray word are numbers, and are refused: as a category they would mislead."""
+    if column.role == "feature" and 0 < census.count(DATE) == census.count():
+        return "date"
     if census.mostly(NUMBER):
+        if _are_levels_with_numbers(census):
+            return "category"
         width = census.width
         is_padded = width >= _SHORTEST_CODE and census.count(Look.ZERO_LED)
         return "category" if is_padded or width > _MOST_EXACT_DIGITS else "number"
     if column.role == "feature" and census.mostly(DATE):
         return "date"
     return "category" if census.count() else "number"
+
+
+def _are_levels_with_numbers(census: Census) -> bool:
+    """Tell whether the words are no strays: a top level such as 3+, or many codes with letters."""
+    n_words = census.count(Look.FILLED, NUMBER)
+    is_topped = 0 < n_words == census.count(Look.OPEN_ENDED)
+    return is_topped or census.count(Look.CODE) >= max(_FEWEST_CODES, census.count() / 10)
 
 
 def _possible_orders(census: Census) -> list[str]:

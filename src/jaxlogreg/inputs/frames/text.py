@@ -13,10 +13,14 @@ from jaxlogreg.wording import quoted
 
 _EPOCH = datetime.datetime(1970, 1, 1)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].+)?")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _OTHER_DATE = re.compile(
-    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\w{1,3}\3\d{4}|\d\d?/\d\d?/\d\d)( .+)?"
+    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\w{1,3}\3\d{4}|\d\d?/\d\d?/\d\d"
+    rf"|(\w+,? )?(\d\d?[- ]?{_MONTH}[- ]?|{_MONTH} \d\d?,? )(\d\d){{1,2}})([ :].+)?",
+    re.IGNORECASE,
 )
 _FORMATTED_NUMBER = re.compile(r"[-+]?[$€£]?\d[\d,.]* ?[%€]?")
+_AMOUNT = re.compile(r"[-+]?([$€£]\d[\d,.]*|\d[\d,.]* ?[%€]|\d[\d.]*(,\d+)+(\.\d+)?)")
 _STRAY_SHARE = 0.1
 _LEVELS_TRIED = 1000
 _MOST_CODES = 20  # So few numbers, written as text, are taken for the codes of levels.
@@ -89,6 +93,8 @@ def settle_text(name: str, column: Column) -> Column:
         return Column("number", values[column.values])
     if _mostly_match(levels, _OTHER_DATE):  # Day or month first is the user's to say.
         raise _as_text(name, "dates")
+    if len(levels) > _MOST_CODES and _mostly_match(levels, _AMOUNT):  # These are never keys.
+        raise _as_text(name, "numbers")
     if len(levels) <= _MOST_CODES or identifier_note(name, column):
         return column
     if values is not None or _mostly_match(levels, _FORMATTED_NUMBER):

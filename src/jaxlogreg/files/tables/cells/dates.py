@@ -5,6 +5,10 @@ import math
 import re
 from functools import lru_cache
 
+import numpy as np
+
+from jaxlogreg.files.tables.cells.batch import Vector
+
 ORDERS = ("dmy", "mdy", "ymd")
 FIRST_YEAR_OF_TWO_DIGITS = 1969
 
@@ -36,24 +40,50 @@ _JOIN = r"(?:[-/.]|\.? +(?:of |de )?|, *)?"
 _DATE = "|".join(
     [
         r"\d{4}(?:-\d\d?-|/\d\d?/|\. ?\d\d?\. ?)\d\d?|\d{4}年\d\d?月\d\d?日",
-        rf"\d\d?(?:-\d\d?-|/\d\d?/){_YEAR}|\d\d?\. ?\d\d?\. ?\d{{4}}|\d\d\.\d\d\.\d\d",
+        rf"\d\d?(?:-\d\d?-|/\d\d?/){_YEAR}|\d\d?\. ?\d\d?\. ?\d{{4}}\.?|\d\d\.\d\d\.\d\d",
         rf"(?:{_DAY}|\d{{4}}){_JOIN}{_NAME}{_JOIN}(?:{_YEAR}|\d)",
         rf"{_NAME}[-/ ]{_DAY}(?:[-/ ]|, *){_YEAR}",
     ]
 )
 _TIME = (
-    r"(\d\d?):([0-5]\d)(?::([0-6]\d(?:[.,]\d+)?))?"
-    r"\s?([ap]\.?m\.?)? ?(?:z|utc|gmt)?([-+]\d\d(?::?\d\d)?)?"
+    r"(\d\d?)[:.h]([0-5]\d)(?:[:.]([0-6]\d(?:[.,]\d+)?))?\s?([ap]\.?m\.?)?"
+    r" ?(?:z|utc|gmt)?(?:([-+]\d\d?)(?::?(\d\d))?(?: \([^\d()]+\)| utc)?)?"
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
-PATTERN = re.compile(rf"{_WEEKDAY}({_DATE})(?:(?:t|,? +(?:at )?){_TIME})?", re.IGNORECASE)
+_PATTERN = re.compile(rf"{_WEEKDAY}({_DATE})(?:(?:[t:]|,? +(?:at )?){_TIME})?", re.IGNORECASE)
+_RESPELLED = {  # Fri Aug 9 10:30:00 2024, and 20240809T103000.
+    re.compile(r"(\w{3} \w{3}) +(\d\d?) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})"): r"\1 \2 \4 \3",
+    re.compile(r"(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d.*)"): r"\1-\2-\3T\4:\5:\6",
+}
+_COMPACT_YEARS = (1900, 2099)
 _EPOCH = datetime.date(1970, 1, 1).toordinal()
 _NO_DATE = (math.nan, math.nan, math.nan, False)
 
 
+def match_date(text: str) -> re.Match[str] | None:
+    """Find the parts of what is shaped like a date."""
+    if found := _PATTERN.fullmatch(text):
+        return found
+    for pattern, usual in _RESPELLED.items():
+        if found := pattern.fullmatch(text):
+            return _PATTERN.fullmatch(found.expand(usual))
+    return None
+
+
+def read_compact_dates(numbers: Vector) -> Vector:
+    """Return the days that numbers such as 20240131 spell, or NaN."""
+    year, rest = np.divmod(numbers.astype(np.int64), 10_000)
+    month, day = np.divmod(rest, 100)
+    months = (12 * (year - 1970) + month - 1).astype("datetime64[M]")
+    days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
+    is_date = (days.astype("datetime64[M]") == months) & (month >= 1) & (month <= 12)
+    is_date &= (year >= _COMPACT_YEARS[0]) & (year <= _COMPACT_YEARS[1])
+    return np.where(is_date, days.astype(np.int64), np.nan)
+
+
 def read_date(text: str) -> tuple[float, float, float, bool]:
     """Return the day under each of `ORDERS`, or NaN; then whether the year has two digits."""
-    found = PATTERN.fullmatch(text)
+    found = match_date(text)
     if found is None:
         return _NO_DATE
     date, *clock = found.groups()
@@ -89,7 +119,9 @@ def _days(year: str, month: str, day: str) -> float:
         return math.nan
 
 
-def _time_of_day(hour: str, minute: str, second: str, half: str, zone: str) -> float:
+def _time_of_day(
+    hour: str, minute: str, second: str, half: str, zone: str, zone_minutes: str
+) -> float:
     """Return the fraction of a day, or NaN for an hour that no clock shows."""
     hours, minutes = int(hour), int(minute)
     if hours > (12 if half else 24):
@@ -97,6 +129,5 @@ def _time_of_day(hour: str, minute: str, second: str, half: str, zone: str) -> f
     if half:
         hours = hours % 12 + 12 * (half[0] in "pP")
     if zone:
-        digits = zone[1:].replace(":", "").ljust(4, "0")
-        minutes -= (-1 if zone[0] == "-" else 1) * (60 * int(digits[:2]) + int(digits[2:]))
+        minutes -= 60 * int(zone) + int(zone[0] + (zone_minutes or "0"))
     return (3600 * hours + 60 * minutes + float((second or "0").replace(",", "."))) / 86400

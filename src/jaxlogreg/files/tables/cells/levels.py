@@ -14,6 +14,10 @@ from jaxlogreg.inputs.columns import is_identifier
 BEYOND_LIMIT = "(other values)"
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?", re.ASCII)
 _BOOLEANS = {"false": "0", "true": "1"}
+_ANSWERS = [
+    set(pair.split())
+    for pair in ("true false", "t f", "yes no", "y n", "male female", "m f", "ja nein", "oui non")
+]
 
 
 class Vocabulary:
@@ -73,6 +77,11 @@ def spelling(text: str) -> str:
     if text.endswith("0") and (whole := re.fullmatch(r"(-?[0-9]+)[.,](00?|0{4,})", text)):
         return whole[1]
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u202f", " ")
+
+
+def are_answers(texts: Iterable[str]) -> bool:
+    """Tell whether texts are a pair such as yes and no, beside which ``NA`` can only be missing."""
+    return {text.lower() for text in texts} in _ANSWERS
 
 
 def name_levels(

@@ -27,11 +27,6 @@ _TO_ONES, _ALL_TO_ONES = (
     bytes.maketrans(b"23456789", b"1" * 8),
     bytes.maketrans(b"023456789", b"1" * 9),
 )
-_AMOUNT = re.compile(
-    r"[-+]?[\d.,]+ ?(?!(st|nd|rd|th)$)[^\d\s_+]{1,12}"  # 5 kg
-    r"|([A-Z]{3} |R\$ ?|[A-Z]{1,2}\$)[-+]?[\d.,]+|\(\D?[\d.,]+\)"  # USD 5, (5)
-    r"|\d+:\d\d(:[\d.]+)?( ?[AaPp][Mm])?|\d{1,4}([-/.]\d\d?){2}(\d\d)?\b.*"  # Times, false dates.
-)
 
 
 class Look(IntFlag):
@@ -47,7 +42,10 @@ class Look(IntFlag):
     TOO_LARGE = auto()
     DIGITS = auto()
     ZERO_LED = auto()
-    AMOUNT = auto()  # Such as 10:30, (5) or 5 kg.
+    AMOUNT = auto()  # Such as (5) or 5 kg.
+    TIME = auto()  # A time or a date, whether or not it can be read.
+    CODE = auto()  # PC 17599
+    OPEN_ENDED = auto()  # 3+
     LIKE_DATE = auto()
     DMY = auto()  # A date under this order.
     MDY = auto()
@@ -62,6 +60,20 @@ BY_MARK = {".": Look.BY_POINT, ",": Look.BY_COMMA}
 BY_ORDER = dict(zip(dates.ORDERS, DATE, strict=True))
 BY_UNIT = {unit: Look.UNIT.value << index for index, unit in enumerate(UNITS)}
 _WORD = Look.FILLED.value
+_COMPACT_DATE_DIGITS = 8
+_KINDS_OF_WORD = {  # The first that fits counts.
+    Look.OPEN_ENDED: re.compile(r"\d+ ?(\+|(or )?more)"),
+    Look.AMOUNT: re.compile(
+        r"[-+]?[\d.,]+ ?(?!(st|nd|rd|th)$)[^-\d\s_+]{1,12}"  # 5 kg
+        r"""|([A-Z]{3} |R\$ ?|[A-Z]{1,2}\$|'|=")[-+]?[\d.,]+"?|\(\D?[\d.,]+\)"""  # USD 5, (5)
+    ),
+    Look.TIME: re.compile(
+        r"\d+:\d\d(:[\d.]+)?( ?[AaPp][Mm])?|(\d\d?|\d{4})([-/.]\d\d?){2}(\d\d)?(?!\.?\d)\b.*"
+        r"|\d\d?([ _])\d\d?\6\d{4}|\d{4}([ _])\d\d?\7\d\d?"
+        r"|(?=.{0,30}\d{4})[\w ,./-]{6,30}[ :T]\d\d?:\d\d(:\d\d)?(?!:)\b.{0,16}"
+    ),
+    Look.CODE: re.compile(r"[A-Z][\w./ -]*\d{3}"),
+}
 
 
 def look_of(text: str) -> int:
@@ -79,9 +91,8 @@ def _look_of_shape(raw: bytes) -> int:
         return Look.MISSING_WORD.value if shape else 0
     look = _WORD + sum(BY_MARK[mark] for mark in PATTERNS if PATTERNS[mark].fullmatch(shape))
     if look == _WORD:
-        if dates.PATTERN.fullmatch(shape):
-            look += Look.LIKE_DATE
-        return look + Look.AMOUNT * bool(_AMOUNT.fullmatch(shape))
+        look += next((kind for kind, form in _KINDS_OF_WORD.items() if form.fullmatch(shape)), 0)
+        return look + Look.LIKE_DATE * bool(dates.match_date(shape))
     if shape.isdigit():
         return look + Look.DIGITS + Look.ZERO_LED * (shape[0] == "0") + (len(shape) << WIDTH_SHIFT)
     if look == _WORD + NUMBER:
@@ -114,6 +125,9 @@ def examine(texts: list[str], decimal: str) -> Examined:
         readings = np.array([dates.read_date(texts[index]) for index in found])
         days[found] = readings[:, :-1]
         looks[found] |= Look.SHORT_YEAR.value * (readings[:, -1] > 0)
-        looks |= ~np.isnan(days) @ np.array([order.value for order in DATE])
         looks[np.fmax.reduce(days, 1) > np.fmin.reduce(days, 1)] |= Look.ORDER_MATTERS.value
+    if compact := np.flatnonzero(looks >> WIDTH_SHIFT == _COMPACT_DATE_DIGITS).tolist():
+        days[compact] = dates.read_compact_dates(numbers[compact])[:, None]
+    if found or compact:
+        looks |= ~np.isnan(days) @ np.array([order.value for order in DATE])
     return Examined(looks, numbers, days)

@@ -12,7 +12,7 @@ MISSING_WORDS = (
 SURE_MISSING_WORDS = MISSING_WORDS[: MISSING_WORDS.index("none")]
 """Those that are seldom the name of a level."""
 
-UNITS = "%$€£¥₹"
+UNITS = "%$€£¥₹₩₽₺₪₫₱฿₴₦"
 
 _GAPS = " '\u2019\u00a0\u2009\u202f"
 _GAP = f"[{_GAPS}]"

@@ -49,6 +49,7 @@ class DelimitedFile:
         self.notes = [*header.notes]
         if self._encoding not in UTF8 and options.encoding is None:
             self.notes.insert(0, f"read {file.name} as {self._encoding}")
+        self.delimiter = header.delimiter
         self.comma_is_taken = header.delimiter == "," and len(header.names) > 1
 
     def _find_encoding(self) -> str:

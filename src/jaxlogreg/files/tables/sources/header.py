@@ -16,6 +16,7 @@ _DELIMITERS = ",;\t|"
 _TOP_LINES = 100
 _TOP_CHARACTERS = 1 << 18
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
+_RULE = re.compile(r"(?=.*---)[-+:,;|\s]+")  # What SQL shells and Markdown put below a header.
 
 
 class Header(NamedTuple):
@@ -58,6 +59,10 @@ def find_header(text: TextIO, sought: Collection[str], options: Options) -> Head
     readings = {each: _split(top, each, folded) for each in present}
     delimiter = max(readings, key=lambda each: _fitness(readings[each], each))
     lines = readings[delimiter]
+    if options.delimiter is None and _are_undivided(lines):
+        spaced = _split(top, " ", folded)
+        if _fitness(spaced, " ")[0] > _fitness(lines, delimiter)[0]:
+            delimiter, lines = " ", spaced
     if not lines:
         raise UserError("the file is empty")
     if options.header_line == 0:
@@ -67,11 +72,15 @@ def find_header(text: TextIO, sought: Collection[str], options: Options) -> Head
         header = _choose(lines, options)
     require_few_columns(len(header.cells))
 
-    below = [line.cells for line in lines if line.start > header.end]
+    below = [line for line in lines if line.start > header.end]
+    if below and header.end and _RULE.fullmatch(top[below[0].start - 1]):
+        header, below = header._replace(end=below[0].end), below[1:]
+    if delimiter != "," and _have_row_names(below, len(header.cells), top):
+        header = header._replace(cells=["", *header.cells])
     notes = [
         f"left out column {position + 1}, which has no name"
         for position, name in enumerate(header.cells)
-        if not name and any(any(cells[position : position + 1]) for cells in below)
+        if not name and any(any(line.cells[position : position + 1]) for line in below)
     ]
     if lines[0].start < header.start and options.header_line is None:
         notes.insert(0, f"took line {header.start} for the header, and left out what is above it")
@@ -122,6 +131,23 @@ def _fitness(lines: list[_Line], delimiter: str) -> tuple[int, int, bool, int]:
         count,
         count > 0 and delimiter != ",",
         width,
+    )
+
+
+def _are_undivided(lines: list[_Line]) -> bool:
+    """Tell whether the first line is one cell, and no line has as many cells as it has words."""
+    return bool(lines) and all(len(line.cells) < len(lines[0].cells[0].split()) for line in lines)
+
+
+def _have_row_names(lines: list[_Line], width: int, top: list[str]) -> bool:
+    """Tell whether each row begins with a name or number that the header leaves out, as in R."""
+    names = [line.cells[0] for line in lines]
+    are_counted = names == [str(number + 1) for number in range(len(lines))]
+    return (
+        all(len(line.cells) == width + 1 for line in lines)
+        and any(line.cells[-1] for line in lines)
+        and len(set(names)) == len(names) > 1
+        and (are_counted or all(top[line.start - 1].startswith('"') for line in lines))
     )
 
 

@@ -11,6 +11,7 @@ from jaxlogreg.files.tables.sources.header import Header, csv_reader
 from jaxlogreg.files.tables.wording import count
 
 PADDING = '\ufeff\xa0" \t'
+_ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)|\d+ rows? selected\.")
 
 
 def _closed_up(lines: Iterable[str], delimiter: str) -> Iterator[str]:
@@ -36,6 +37,8 @@ def records(
                 yield line, [""]
             elif width > 1 and not any(map(str.strip, cells)):
                 mended["left out {} with nothing between the delimiters"] += len(cells) > 1
+            elif len(cells) == 1 < width and _ROW_COUNT.fullmatch(cells[0].strip()):
+                mended["left out {} that gave the number of rows"] += 1
             elif _repeats(cells, header):
                 if options.repeated_headers is None:
                     raise UserError(
