@@ -125,6 +125,12 @@ def test_model_selection_and_partial_fit():
         bayes.partial_fit(FRAME.assign(site="south"), Y)
 
 
+def test_text_in_an_arrow_table_is_named():
+    table = pytest.importorskip("pyarrow").table({"dose": DOSE, "site": SITE})
+    with pytest.raises(ValueError, match="column 'site' of X must hold numbers"):
+        jlr.LogisticRegression().fit(table, Y)
+
+
 def test_numbers_alone_never_meet_the_encoder():
     model = jlr.LogisticRegression().fit(FRAME, Y)
     for X in (TINY_X, pd.DataFrame({"a": A, "b": A > 4}), pl.DataFrame({"a": A, "b": A > 4})):
@@ -140,6 +146,9 @@ def test_numbers_alone_never_meet_the_encoder():
         (FRAME.assign(day=["soon", *map(str, DATES[1:])]), "'day' .* as text, and also 'soon'"),
         (FRAME.assign(day=STAMPS.strftime("%d/%m/%Y")), "'day' of X holds dates as text; convert"),
         (FRAME.assign(dose=[f"${day:,}" for day in DAY]), "'dose' of X holds numbers as text"),
+        (FRAME.assign(dose=[f"${k:,}.50" for k in range(N)]), "'dose' of X holds numbers as text"),
+        (FRAME.assign(day=STAMPS.strftime("%B %d, %Y")), "'day' of X holds dates as text"),
+        (FRAME.assign(day=STAMPS.strftime("%d-%b-%y")), "'day' of X holds dates as text"),
         (FRAME.set_axis(["site", "dose", "dose", "day"], axis=1), "two columns named 'dose'"),
         (FRAME[[]].assign(site="east"), "no column of X is left"),
         (FRAME[[]].assign(key=[f"p{row}" for row in range(N)]), "no column of X is left"),

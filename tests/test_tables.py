@@ -154,6 +154,12 @@ def test_gzip_is_known_by_its_contents_and_a_cut_file_is_refused(tmp_path):
         (column("1.200", "3.400"), "column 'x', line 2 has '1.200'.*--decimal"),
         (column('"1,200"', "3", delimiter=","), "line 2 has '1,200'.*--decimal"),
         (column("5%", "7", "8%"), "% in only some rows: line 3"),
+        (column("$5", "R$7"), "only some rows: line 2"),
+        *(
+            (column(*map(style.format, range(1, 20))), "not read: line 2")
+            for style in ("₡{}.5", "{} m2", "{} 200 kg", "{} days 01:00:00", "{} tammikuuta 2024")
+        ),
+        (column(*(f"Ł{k}" for k in range(30))), "line 2 has 'Ł0'.*--encoding"),
         (column("$5", "€7"), "only some rows: line 3"),
         (column("5 kg", "7 kg", "8 lb"), "not read: line 2 has '5 kg'"),
         (column("01/02/2024", "03/02/2024"), "'x', line 2 has '01/02/2024'.*--date-order"),
@@ -165,7 +171,8 @@ def test_gzip_is_known_by_its_contents_and_a_cut_file_is_refused(tmp_path):
         (column(*(f'="{k}"' for k in range(20))), "not read: line 2"),
         (column(*(f"{k} Aug 2024 9:00 BST" for k in range(1, 20))), "not read: line 2"),
         (column(*(f"{k} 08 2024" for k in range(1, 20))), "not read: line 2"),
-        (column(*range(70, 90), "90+"), "holds numbers, but line 22 has '90[+]'"),
+        (column(0, 1, 2, "2 (about)"), "holds numbers, but line 5"),
+        (column(*range(70, 90), *["90+"] * 3), "holds numbers, but line 22 has '90[+]'"),
         ("x:outcome\n1:a\n", "no column 'outcome'.*--delimiter"),
         (CLEAN.replace(",no", ",yes"), "needs two classes"),
         ("x,outcome\n1,0\n2,1\n3,l\n", "label column 'outcome' holds numbers, but line 4"),
@@ -197,7 +204,13 @@ def test_what_cannot_be_read_is_named(read, text, message):
         (column("10", "NA", "9.0"), {"categorical": ["x"]}, ["10", None, "9"]),
         (column("02134", "90210"), {}, ["02134", "90210"]),
         (column("02134", "90210"), {"numeric": ["x"]}, [2134, 90210]),
-        (column("0", "1", "3+"), {}, ["0", "1", "3+"]),
+        (column("1 200,50 kr", "-3 kr"), {}, [1200.5, -3]),
+        (column("R$ 1.200,50", "-R$ 3"), {}, [1200.5, -3]),
+        (column("CHF 1'200.50", "3"), {}, [1200.5, 3]),
+        (column(" $  1,200.00 ", " $-   ", " $(5.00)", "$ (7)"), {}, [1200, 0, -5, -7]),
+        (column(" 1.200,00 € ", " -   € ", "- 6,00 €"), {}, [1200, 0, -6]),
+        (column(*["2", "3", "5 - Agree"] * 3), {}, ["2", "3", "5 - Agree"] * 3),
+        (column(*["0", "1", "3+"] * 3), {}, ["0", "1", "3+"] * 3),
         (column("TRUE", "NA", "FALSE"), {}, ["TRUE", None, "FALSE"]),
         (column("y", "?", "n"), {}, ["y", None, "n"]),
         (column("20240131", "20240230"), {}, [20240131, 20240230]),
@@ -240,6 +253,12 @@ def test_dates_are_days_since_1970(read, style):
     table = read(column(*(time.strftime(style) for time in times)))
     assert table.rows.columns.dates == ("x",)
     assert table.values["x"] == pytest.approx([t.timestamp() / 86400 for t in times], abs=1e-9)
+
+
+@pytest.mark.parametrize("other", ["NA", "3 Jan 1970"])
+def test_iso_times_read_alike_alone_and_among_other_spellings(read, other):
+    cells = column("1969-12-31T18:00Z", "1970-01-02 00:00:43.2", "1970-01-05", other)
+    assert read(cells).values["x"][:3] == pytest.approx([-0.25, 1.0005, 4], abs=1e-12)
 
 
 def test_a_zone_may_have_one_digit(read):

@@ -71,7 +71,8 @@ def _columns(X: Any) -> Iterator[tuple[str, Any]]:
     if hasattr(X, "iloc") and X.ndim == 2:  # By place, since pandas allows a name twice.
         yield from ((repr(name), X.iloc[:, place]) for place, name in enumerate(X.columns))
     elif hasattr(X, "columns"):
-        yield from ((repr(name), X[name]) for name in X.columns)
+        names = getattr(X, "column_names", X.columns)  # Arrow's columns are the arrays themselves.
+        yield from ((repr(name), X[name]) for name in names)
     elif isinstance(X, list | np.ndarray):
         table = X if isinstance(X, np.ndarray) else np.array(X, object)
         if table.ndim == 2:

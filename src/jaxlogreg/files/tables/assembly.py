@@ -211,6 +211,8 @@ class Assembly:
             units = {_FIGURES.sub("", text) for text in islice(vocabulary.places, _TEXTS_TO_JUDGE)}
             unread |= Look.AMOUNT * (len(units) <= _MOST_UNITS)
         if are_many and census.mostly(unread) and (amount := census.first(unread)):
+            if not amount.text.isascii():
+                remedy += f"; if its signs are not the file's, set {self._spell('encoding')}"
             raise UserError(
                 f"column {name!r} holds dates, times or amounts in a form that is not read: "
                 f"{self._catalogue.show(amount)}; write them as plain numbers, or {remedy}"

@@ -15,6 +15,7 @@ from jaxlogreg.files.tables.sources.base import Form
 
 _SHORTEST_CODE = 3
 _FEWEST_CODES = 10
+_FEWEST_ENDS = 3
 _NAME_OF_KEY = re.compile(r"(?i:(.*[ _.])?id|index|rownames|x?\.+1)|.*[a-z]I[dD]")
 _MOST_EXACT_DIGITS = 15
 _UNSURE = Look.UNSURE_POINT | Look.UNSURE_COMMA
@@ -191,10 +192,10 @@ def _kind(column: Column, census: Census) -> Kind:
 
 
 def _are_levels_with_numbers(census: Census) -> bool:
-    """Tell whether the words are no strays: a top level such as 3+, or many codes with letters."""
+    """Tell whether the words are no strays: the ends of a scale, or many codes with letters."""
     n_words = census.count(Look.FILLED, NUMBER)
-    is_topped = 0 < n_words == census.count(Look.OPEN_ENDED)
-    return is_topped or census.count(Look.CODE) >= max(_FEWEST_CODES, census.count() / 10)
+    is_scale = max(_FEWEST_ENDS, census.count() / 100) <= n_words == census.count(Look.OPEN_ENDED)
+    return is_scale or census.count(Look.CODE) >= max(_FEWEST_CODES, census.count() / 10)
 
 
 def _possible_orders(census: Census) -> list[str]:

@@ -3,6 +3,7 @@
 import datetime
 import math
 import re
+from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
@@ -55,6 +56,8 @@ _RESPELLED = {  # Fri Aug 9 10:30:00 2024, and 20240809T103000.
     re.compile(r"(\w{3} \w{3}) +(\d\d?) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})"): r"\1 \2 \4 \3",
     re.compile(r"(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d.*)"): r"\1-\2-\3T\4:\5:\6",
 }
+ISO = re.compile(r"[1-9]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?Z?)?", re.ASCII)
+_MICROSECONDS_IN_DAY = 86_400_000_000
 _COMPACT_YEARS = (1900, 2099)
 _EPOCH = datetime.date(1970, 1, 1).toordinal()
 _NO_DATE = (math.nan, math.nan, math.nan, False)
@@ -81,7 +84,17 @@ def read_compact_dates(numbers: Vector) -> Vector:
     return np.where(is_date, days.astype(np.int64), np.nan)
 
 
-def read_date(text: str) -> tuple[float, float, float, bool]:
+def read_dates(texts: list[str], *, are_iso: bool) -> Vector:
+    """Return a row for each text: its day under each of `ORDERS`, and 1 if its year is short."""
+    if are_iso:
+        with suppress(ValueError):  # One of them is not in the calendar.
+            times = np.array([text.removesuffix("Z") for text in texts], "datetime64[us]")
+            days, rest = np.divmod(times.astype(np.int64), _MICROSECONDS_IN_DAY)
+            return np.outer(days + rest / _MICROSECONDS_IN_DAY, [1, 1, 1, 0])
+    return np.array([*map(_read_date, texts)])
+
+
+def _read_date(text: str) -> tuple[float, float, float, bool]:
     """Return the day under each of `ORDERS`, or NaN; then whether the year has two digits."""
     found = match_date(text)
     if found is None:

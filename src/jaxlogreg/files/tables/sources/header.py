@@ -142,7 +142,7 @@ def _are_undivided(lines: list[_Line]) -> bool:
 def _have_row_names(lines: list[_Line], width: int, top: list[str]) -> bool:
     """Tell whether each row begins with a name or number that the header leaves out, as in R."""
     names = [line.cells[0] for line in lines]
-    are_counted = names == [str(number + 1) for number in range(len(lines))]
+    are_counted = any(names == [*map(str, range(first, first + len(names)))] for first in (0, 1))
     return (
         all(len(line.cells) == width + 1 for line in lines)
         and any(line.cells[-1] for line in lines)
