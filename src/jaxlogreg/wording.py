@@ -31,3 +31,20 @@ def listed(phrases: Iterable[str], most: int = 8) -> str:
 def per_column(counts: Mapping[str, int]) -> str:
     """Return "2 in 'age', 5 in 'dose'"."""
     return listed(f"{count:,} in {quoted(name)}" for name, count in counts.items())
+
+
+def printable(text: str) -> str:
+    """Escape control characters, which a terminal would obey."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def abridged(text: str, longest: int) -> str:
+    """Keep both ends of a long text.
+
+    >>> abridged("mean concave points", 8)
+    'mean...ints'
+    """
+    half = longest // 2
+    return text if len(text) <= longest else f"{text[:half]}...{text[-half:]}"

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import NoReturn, TypeAlias
 
-from jaxlogreg.cli.terminal import printable
+from jaxlogreg.wording import printable
 
 Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
 

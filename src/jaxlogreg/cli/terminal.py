@@ -7,15 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from jaxlogreg.wording import printable
+
 Progress = Callable[..., None]
 """Takes how much is done, the total or None, and perhaps the name of the stage."""
-
-
-def printable(text: str) -> str:
-    """Escape control characters, which a terminal would obey."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _finite(value: Any) -> Any:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from html import escape
 from importlib import import_module
 from typing import Any
-from unicodedata import combining, east_asian_width
+
+from jaxlogreg.layout import align
+from jaxlogreg.wording import printable
 
 _HEADINGS = {"std_err": "std err", "p_value": "p", "odds_ratio": "odds ratio"}
 _TEXT_COLUMNS = ("class", "term")
@@ -47,15 +49,10 @@ class Summary:
 
     def __repr__(self) -> str:
         """Return the table as plain text."""
-        cells = self._cells()
-        widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-
-        def pad(name: str, cell: str, width: int) -> str:
-            space = " " * (width - _width(cell))
-            return cell + space if name in _TEXT_COLUMNS else space + cell
-
-        rows = ["  ".join(map(pad, self.columns, row, widths)) for row in cells]
-        return "\n".join([_visible(self.title), "", *rows, "", *map(_visible, self.notes)])
+        columns = zip(self.columns, zip(*self._cells(), strict=True), strict=True)
+        aligned = [align(cells, is_text=name in _TEXT_COLUMNS) for name, cells in columns]
+        rows = map("  ".join, zip(*aligned, strict=True))
+        return "\n".join([printable(self.title), "", *rows, "", *map(printable, self.notes)])
 
     def _repr_html_(self) -> str:
         def row(tag: str, cells: list[str]) -> str:
@@ -70,16 +67,16 @@ class Summary:
         # The classes stop a notebook from reading dollar signs in names as mathematics.
         return (
             '<div class="tex2jax_ignore mathjax_ignore">'
-            f"<table><caption>{escape(_visible(self.title))}</caption>"
+            f"<table><caption>{escape(printable(self.title))}</caption>"
             f"<thead>{row('th', headings)}</thead>"
             f"<tbody>{''.join(row('td', cells) for cells in body)}</tbody></table>"
-            f"<p>{'<br>'.join(escape(_visible(note)) for note in self.notes)}</p></div>"
+            f"<p>{'<br>'.join(escape(printable(note)) for note in self.notes)}</p></div>"
         )
 
 
 def _cell(name: str, value: Any) -> str:
     if name in _TEXT_COLUMNS:
-        return _visible(str(value))
+        return printable(str(value))
     if math.isnan(value):
         return "NA"
     if name == "p_value":
@@ -87,12 +84,3 @@ def _cell(name: str, value: Any) -> str:
     if name.startswith("odds") and value in (0, math.inf):
         return ">1e+308" if value else "<1e-308"
     return f"{value:.2f}" if name == "z" and abs(value) < 1e4 else f"{value:#.4g}".rstrip(".")
-
-
-def _visible(text: str) -> str:
-    """Spell out control characters, which a terminal would obey."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
-def _width(text: str) -> int:
-    return sum(1 + (east_asian_width(each) in "WF") for each in text if not combining(each))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.inputs.matrices import column_name
-from jaxlogreg.wording import listed
+from jaxlogreg.wording import abridged, listed
 
 _MOST_NAMED = 12
 _LONGEST_NAME = 80
@@ -26,10 +26,5 @@ def list_columns(columns: Sequence[int], names: Sequence[str] | None = None) -> 
     >>> print(list_columns([0, 2], ["age", "sex", "dose"]))
     columns 'age', 'dose'
     """
-    shown = (_abridged(column_name(names, column)) for column in columns)
+    shown = (abridged(column_name(names, column), _LONGEST_NAME) for column in columns)
     return f"column{'s' * (len(columns) != 1)} {listed(shown, _MOST_NAMED)}"
-
-
-def _abridged(name: str) -> str:
-    half = _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}...{name[-half:]}"

@@ -8,7 +8,6 @@ import json
 import os
 import re
 import shutil
-import sys
 import threading
 import time
 import traceback
@@ -18,6 +17,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from jaxlogreg.cli.cluster.membership import Membership
+from jaxlogreg.cli.terminal import Terminal
 from jaxlogreg.errors import UserError
 
 _FAILURE = "jaxlogreg/failure"
@@ -77,9 +77,7 @@ class Alarm:
         code, message = json.loads(failure)
         try:
             if message:
-                line = " ".join(message.splitlines())
-                shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
-                print(f"jaxlogreg: error: {shown}", file=sys.stderr, flush=True)
+                Terminal().fail(" ".join(message.splitlines()))
             shutil.rmtree(self._scratch, ignore_errors=True)
             self._client.key_value_set(f"jaxlogreg/left/{self._membership.rank}", "")
             if self._membership.rank == 0:

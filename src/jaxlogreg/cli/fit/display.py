@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from jaxlogreg.cli.layout import align
 from jaxlogreg.cli.placement import Placement
-from jaxlogreg.cli.terminal import printable
 from jaxlogreg.inputs.predictor import Predictor
-from jaxlogreg.wording import counted, listed, quoted
+from jaxlogreg.layout import align
+from jaxlogreg.wording import abridged, counted, listed, printable, quoted
 from jaxlogreg.workflows.fit.procedure import Result
 
 _MOST_COEFFICIENTS = 12
@@ -111,12 +110,7 @@ def _coefficients(model: Predictor) -> list[str]:
 
 def _table(rows: list[Any], n_text: int) -> list[str]:
     columns = [
-        align([printable(_shortened(cell)) for cell in cells], is_text=number < n_text)
+        align([printable(abridged(cell, _LONGEST_NAME)) for cell in cells], is_text=number < n_text)
         for number, cells in enumerate(zip(*rows, strict=True))
     ]
     return ["  " + "  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
-
-
-def _shortened(text: str) -> str:
-    half = _LONGEST_NAME // 2
-    return text if len(text) <= _LONGEST_NAME else f"{text[:half]}...{text[-half:]}"

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from jaxlogreg.cli.layout import align
-from jaxlogreg.cli.terminal import printable
 from jaxlogreg.experiments.config import Config
 from jaxlogreg.experiments.outcomes import Estimate, Summary
 from jaxlogreg.experiments.wording import distinct, key_name, shortfall, statuses
+from jaxlogreg.layout import align
+from jaxlogreg.wording import printable
 
 
 class _Column(NamedTuple):
