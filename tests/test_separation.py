@@ -10,8 +10,18 @@ from support.cases import answers, hard_case, real_data, reference_problem, synt
 
 import jaxlogreg as jlr
 from jaxlogreg.inference import separation
-from jaxlogreg.inference.separation import Separation, SeparationError, explain, find_separation
+from jaxlogreg.inference.separation import Separation, SeparationError, explain
 from jaxlogreg.model.data import Data
+
+
+def find_separation(data, n_classes, fit_intercept=True):
+    """Test from nothing or, with so many parameters that this is slow, from a fit."""
+    params = None
+    if (1 + data.X.shape[1]) * (n_classes - 1) > 100:
+        params = jlr.solve(
+            data.X, data.y, n_classes, sample_weight=data.weight, fit_intercept=fit_intercept
+        ).params
+    return separation.find_separation(data, n_classes, fit_intercept, params)
 
 
 def separable_pairs(X, y, fit_intercept=True):

@@ -16,11 +16,11 @@ from jaxlogreg.estimators.targets import (
     require_two_classes,
     weigh_classes,
 )
-from jaxlogreg.estimators.unpenalised import settle_status
 from jaxlogreg.fitting.solve import solve
 from jaxlogreg.fitting.solver.fits import Fit
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.inference.aliasing import dependence_message
+from jaxlogreg.inference.separation import settle_status
 from jaxlogreg.inputs.advice import ADVICE
 from jaxlogreg.inputs.matrices import require_finite_cells
 from jaxlogreg.model.arrays import Array

@@ -5,7 +5,6 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from jaxlogreg.fitting.solve import solve
 from jaxlogreg.fitting.solver.fits import Fit
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.inference.aliasing import find_aliased
@@ -20,13 +19,16 @@ MOST_PARAMETERS = 2048
 """The exact test takes this many columns times classes but one, counting the intercept."""
 _TEST_EFFORT = 2e12
 _NAMING_EFFORT = 1e10  # A few seconds.
-_FEW_PARAMETERS = 100  # With more, a fit is quicker than the programs that it saves.
 _SINGLES_TRIED = 4
 
 Kind = Literal["complete", "quasi"]
 _REMEDY = (
     'use Firth\'s correction (infer with method="firth", for two classes) '
     "or a penalty (alpha above 0)"
+)
+FLAT_OPTIMUM = (
+    "a finite optimum exists, but some coefficients rest only on rows predicted almost perfectly, "
+    "and rounding hides their values; set alpha above 0"
 )
 
 
@@ -74,11 +76,47 @@ class SeparationError(ValueError):
         return type(self), (self.separation, self.names), self.__dict__
 
 
-def find_separation(data: Data, n_classes: int, fit_intercept: bool = True) -> Separation | None:
+def explain(data: Data, n_classes: int, fit: Fit, fit_intercept: bool = True) -> Separation | None:
+    """Test for separation if an unpenalised fit gives cause, which a converged one does not.
+
+    None for a fit whose status is ``SEPARATED`` means that a finite optimum exists, but rests on
+    rows with probabilities within about 1e-11 of 0 or 1. The fit's probabilities are then good,
+    but some coefficients are short of their optimum, and have no standard errors. Where the exact
+    test cannot decide, the status does.
+    """
+    if fit.status in (Status.CONVERGED, Status.ONE_CLASS, Status.INVALID_INPUT):
+        return None
+    try:
+        return find_separation(data, n_classes, fit_intercept, fit.params)
+    except ArithmeticError:
+        return Separation("quasi", (), ()) if fit.status == Status.SEPARATED else None
+
+
+def settle_status(
+    data: Data,
+    n_classes: int,
+    fit: Fit,
+    fit_intercept: bool,
+    names: Sequence[str] | None,
+    remedy: str = _REMEDY,
+) -> tuple[Status, str | None]:
+    """Return an unpenalised fit's status after the exact test, and the test's advice if any."""
+    if separation := explain(data, n_classes, fit, fit_intercept):
+        return Status.SEPARATED, separation.message(names, remedy)
+    if fit.status == Status.SEPARATED:
+        return Status.STALLED, FLAT_OPTIMUM
+    return fit.status, None
+
+
+@np.errstate(all="ignore")  # An answer that overflows fails its check.
+def find_separation(
+    data: Data, n_classes: int, fit_intercept: bool = True, params: Params | None = None
+) -> Separation | None:
     """Test exactly for separation, whatever the units and offsets of the columns.
 
     Rows of weight 0 do not count, nor, with an intercept, do classes that have no others. A gap
-    within the last digits of the values beside it counts as a tie.
+    within the last digits of the values beside it counts as a tie. The ``params`` of an unpenalised
+    fit can save most of the work.
 
     Raises:
         ArithmeticError: The data are past the limits of the test, or float64 cannot decide.
@@ -86,44 +124,6 @@ def find_separation(data: Data, n_classes: int, fit_intercept: bool = True) -> S
     >>> find_separation(Data(np.array([[0], [0], [1]]), np.array([0, 1, 1])), 2)
     Separation(kind='quasi', columns=(0,), unidentified=(0,))
     """
-    params = None
-    if _count_parameters(data, n_classes) > _FEW_PARAMETERS:
-        params = solve(
-            data.X, data.y, n_classes, sample_weight=data.weight, fit_intercept=fit_intercept
-        ).params
-    return _test(data, n_classes, fit_intercept, params)
-
-
-def explain(data: Data, n_classes: int, fit: Fit, fit_intercept: bool = True) -> Separation | None:
-    """Test for separation if an unpenalised fit gives cause, which a converged one does not.
-
-    None for a fit whose status is ``SEPARATED`` means that a finite optimum exists, but rests on
-    rows with probabilities within about 1e-11 of 0 or 1. The fit's probabilities are then good,
-    but some coefficients are short of their optimum: report no standard errors, and say
-    `FLAT_OPTIMUM`. Where the exact test cannot decide, the status does.
-    """
-    if fit.status in (Status.CONVERGED, Status.ONE_CLASS, Status.INVALID_INPUT):
-        return None
-    try:
-        return _test(data, n_classes, fit_intercept, fit.params)
-    except ArithmeticError:
-        return Separation("quasi", (), ()) if fit.status == Status.SEPARATED else None
-
-
-FLAT_OPTIMUM = (
-    "a finite optimum exists, but some coefficients rest only on rows predicted almost perfectly, "
-    "and rounding hides their values; set alpha above 0"
-)
-
-
-def _count_parameters(data: Data, n_classes: int) -> int:
-    return int(1 + data.X.shape[1]) * (n_classes - 1)
-
-
-@np.errstate(all="ignore")  # An answer that overflows fails its check.
-def _test(
-    data: Data, n_classes: int, fit_intercept: bool, params: Params | None
-) -> Separation | None:
     n_columns = data.X.shape[1]
     if not can_expand(data.X):
         raise ArithmeticError(f"a sparse X of shape {data.X.shape} is too large to test")
@@ -132,7 +132,7 @@ def _test(
         return None
     verdict = None if params is None else contests.follow(params)
     if verdict is None:
-        if _count_parameters(data, contests.n_classes) > MOST_PARAMETERS:
+        if (1 + n_columns) * (contests.n_classes - 1) > MOST_PARAMETERS:
             raise ArithmeticError(f"the test of separation takes {MOST_PARAMETERS:,} parameters")
         contests.effort = _TEST_EFFORT
         verdict = contests.decide(np.arange(n_columns))

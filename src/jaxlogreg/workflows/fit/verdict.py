@@ -33,10 +33,9 @@ def judge_unpenalised(fit: Fit, data: Data, n_classes: int, names: list[str]) ->
     """Name the columns that separate the classes, or that depend on others."""
     from jaxlogreg.inference import aliasing, separation  # noqa: PLC0415  (Slow to load.)
 
-    if found := separation.explain(data, n_classes, fit):
-        return Verdict(Status.SEPARATED, found.message(names, _PENALISE))
-    if fit.status == Status.SEPARATED:
-        return Verdict(Status.STALLED, separation.FLAT_OPTIMUM)
+    status, advice = separation.settle_status(data, n_classes, fit, True, names, _PENALISE)
+    if advice:
+        return Verdict(status, advice)
     if fit.converged:
-        return Verdict(fit.status, aliasing.dependence_message(data, True, names))
+        return Verdict(status, aliasing.dependence_message(data, True, names))
     return judge(fit)
