@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 from support.cases import answers, hard_case
 
-from jaxlogreg.inference.aliasing import find_aliased, is_clearly_full_rank
+from jaxlogreg.inference.existence.aliasing import find_aliased, is_clearly_full_rank
 
 
 def aliased(*arguments, **settings):

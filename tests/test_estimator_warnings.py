@@ -10,8 +10,8 @@ from support.oracle import probabilities
 
 from jaxlogreg import LogisticRegression, Status
 from jaxlogreg.estimators import linear
-from jaxlogreg.inference import conditioning
-from jaxlogreg.inference.separation import Separation, SeparationError
+from jaxlogreg.inference.existence import conditioning
+from jaxlogreg.inference.existence.separation import Separation, SeparationError
 
 EXPOSED, OUTCOME = np.repeat([0.0, 1], [6, 4])[:, None], np.repeat([0, 1], [4, 6])
 

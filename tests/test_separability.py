@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support.cases import DATA, answers, hard_case, synthetic
 
 import jaxlogreg as jlr
-from jaxlogreg.inference import alternative
+from jaxlogreg.inference.existence import alternative
 
 
 def proven(X, y):

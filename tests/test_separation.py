@@ -9,8 +9,8 @@ from scipy.optimize import linprog
 from support.cases import answers, hard_case, real_data, reference_problem, synthetic
 
 import jaxlogreg as jlr
-from jaxlogreg.inference import separation
-from jaxlogreg.inference.separation import Separation, SeparationError, explain
+from jaxlogreg.inference.existence import separation
+from jaxlogreg.inference.existence.separation import Separation, SeparationError, explain
 from jaxlogreg.model.data import Data
 
 

@@ -22,12 +22,12 @@ from .fitting.training.loop import Run as Run
 from .fitting.wald import WaldTest as WaldTest
 from .fitting.wald import wald_test as wald_test
 from .inference.estimation import ConvergenceError as ConvergenceError
+from .inference.existence.separability import Separability as Separability
+from .inference.existence.separability import check_separability as check_separability
+from .inference.existence.separation import SeparationError as SeparationError
 from .inference.infer import infer as infer
+from .inference.results.table import Inference as Inference
 from .inference.scan import scan_columns as scan_columns
-from .inference.separability import Separability as Separability
-from .inference.separability import check_separability as check_separability
-from .inference.separation import SeparationError as SeparationError
-from .inference.table import Inference as Inference
 from .model.closed_form import closed_form_grad as closed_form_grad
 from .model.closed_form import closed_form_hessian as closed_form_hessian
 from .model.gradient_check import GradientReport as GradientReport

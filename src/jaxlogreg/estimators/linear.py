@@ -19,8 +19,8 @@ from jaxlogreg.estimators.targets import (
 from jaxlogreg.fitting.solve import solve
 from jaxlogreg.fitting.solver.fits import Fit
 from jaxlogreg.fitting.status import Status
-from jaxlogreg.inference.aliasing import dependence_message
-from jaxlogreg.inference.separation import settle_status
+from jaxlogreg.inference.existence.aliasing import dependence_message
+from jaxlogreg.inference.existence.separation import settle_status
 from jaxlogreg.inputs.advice import ADVICE
 from jaxlogreg.inputs.matrices import require_finite_cells
 from jaxlogreg.model.arrays import Array

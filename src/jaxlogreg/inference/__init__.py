@@ -1,1 +1,1 @@
-"""What the data can support: the exact test of linear separability."""
+"""Estimates with their uncertainty. `infer` goes from `sample` by `estimation` to `results`."""

@@ -13,11 +13,11 @@ from jaxlogreg.fitting.solve import solve
 from jaxlogreg.fitting.solver.fits import Fit
 from jaxlogreg.fitting.solver.frame import pack, to_theta
 from jaxlogreg.fitting.status import Status
-from jaxlogreg.inference.aliasing import find_aliased
 from jaxlogreg.inference.basis import Basis
+from jaxlogreg.inference.existence.aliasing import find_aliased
+from jaxlogreg.inference.existence.separation import FLAT_OPTIMUM, SeparationError, explain
 from jaxlogreg.inference.likelihood import Likelihood, scores_of, slopes_and_curvatures
 from jaxlogreg.inference.sample import Sample
-from jaxlogreg.inference.separation import FLAT_OPTIMUM, SeparationError, explain
 from jaxlogreg.inputs.advice import ADVICE
 from jaxlogreg.model.arrays import Array, float64_scope
 from jaxlogreg.model.blas import single_threaded_blas

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from jaxlogreg.inference.estimation import estimate_firth, estimate_mle, on_host
+from jaxlogreg.inference.results.table import Inference
 from jaxlogreg.inference.sample import read_sample
-from jaxlogreg.inference.table import Inference
 from jaxlogreg.inputs.matrices import require_finite_cells
 
 _METHODS = {"mle": estimate_mle, "firth": estimate_firth}

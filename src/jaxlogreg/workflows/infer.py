@@ -10,10 +10,10 @@ from jaxlogreg.errors import UserError, suggest
 from jaxlogreg.experiments.data.storage import free_bytes
 from jaxlogreg.files.tables import Options, Roles, Rows, Table, estimate_bytes, open_table
 from jaxlogreg.inference.estimation import ConvergenceError
+from jaxlogreg.inference.existence.separation import SeparationError
 from jaxlogreg.inference.infer import infer
-from jaxlogreg.inference.separation import SeparationError
-from jaxlogreg.inference.summary import Summary
-from jaxlogreg.inference.table import Inference
+from jaxlogreg.inference.results.summary import Summary
+from jaxlogreg.inference.results.table import Inference
 from jaxlogreg.workflows.classes import check_counts, count_by_class, require_binary
 from jaxlogreg.workflows.failure import FitError
 

@@ -31,7 +31,7 @@ def judge(fit: Fit) -> Verdict:
 
 def judge_unpenalised(fit: Fit, data: Data, n_classes: int, names: list[str]) -> Verdict:
     """Name the columns that separate the classes, or that depend on others."""
-    from jaxlogreg.inference import aliasing, separation  # noqa: PLC0415  (Slow to load.)
+    from jaxlogreg.inference.existence import aliasing, separation  # noqa: PLC0415  (Slow to load.)
 
     status, advice = separation.settle_status(data, n_classes, fit, True, names, _PENALISE)
     if advice:

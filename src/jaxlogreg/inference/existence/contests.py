@@ -9,8 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxlogreg.inference.conditioning import dense_rows, middle_values, on_host, typical_sizes
-from jaxlogreg.inference.cone import ROUNDING, Face, find_face
+from jaxlogreg.inference.existence.conditioning import (
+    dense_rows,
+    middle_values,
+    on_host,
+    typical_sizes,
+)
+from jaxlogreg.inference.existence.cone import ROUNDING, Face, find_face
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.chunks import chunk_rows
 from jaxlogreg.model.data import Data, require_finite

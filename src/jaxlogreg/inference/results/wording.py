@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from jaxlogreg.inference.results.summary import Summary
 from jaxlogreg.inference.sample import Sample
-from jaxlogreg.inference.summary import Summary
 
 if TYPE_CHECKING:
-    from jaxlogreg.inference.table import Inference
+    from jaxlogreg.inference.results.table import Inference
 
 _FEW_CLUSTERS = 30
 

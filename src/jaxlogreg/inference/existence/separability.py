@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from jax.typing import ArrayLike
 
-from jaxlogreg.inference.alternative import decide
-from jaxlogreg.inference.conditioning import standardizing_basis
+from jaxlogreg.inference.existence.alternative import decide
+from jaxlogreg.inference.existence.conditioning import standardizing_basis
 from jaxlogreg.model.arrays import Array, is_traced
 from jaxlogreg.model.data import check_matrix, check_per_row, require, require_finite
 from jaxlogreg.model.params import Params

@@ -10,7 +10,7 @@ from scipy.special import expit
 from jaxlogreg.fitting.baseline import baseline_loss, with_baseline
 from jaxlogreg.inference.estimation import Estimate
 from jaxlogreg.inference.likelihood import scores_of
-from jaxlogreg.inference.normal import length, two_sided_p
+from jaxlogreg.inference.results.normal import length, two_sided_p
 from jaxlogreg.inference.sample import Sample
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import Data

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from jaxlogreg.inference.alternative import decide_all
-from jaxlogreg.inference.conditioning import typical_sizes
+from jaxlogreg.inference.existence.alternative import decide_all
+from jaxlogreg.inference.existence.conditioning import typical_sizes
 from jaxlogreg.model.arrays import Array
 
 ROUNDING = 8 * float(np.finfo(np.float64).eps)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.linalg
 
-from jaxlogreg.inference.conditioning import (
+from jaxlogreg.inference.existence.conditioning import (
     can_expand,
     dense_rows,
     middle_values,

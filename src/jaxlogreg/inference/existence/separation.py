@@ -7,9 +7,9 @@ import numpy as np
 
 from jaxlogreg.fitting.solver.fits import Fit
 from jaxlogreg.fitting.status import Status
-from jaxlogreg.inference.aliasing import find_aliased
-from jaxlogreg.inference.conditioning import can_expand
-from jaxlogreg.inference.contests import Contests, Verdict
+from jaxlogreg.inference.existence.aliasing import find_aliased
+from jaxlogreg.inference.existence.conditioning import can_expand
+from jaxlogreg.inference.existence.contests import Contests, Verdict
 from jaxlogreg.inputs.advice import list_columns
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import Data

@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxlogreg.fitting.profile import Profile
-from jaxlogreg.inference import effects
-from jaxlogreg.inference.bootstrap import MOST_RESAMPLES, Bootstrap, bootstrap
 from jaxlogreg.inference.estimation import Estimate, on_host
-from jaxlogreg.inference.new_rows import read_new_rows
-from jaxlogreg.inference.normal import critical_value, length, two_sided_p
-from jaxlogreg.inference.sandwich import sandwich_root
-from jaxlogreg.inference.statistics import (
+from jaxlogreg.inference.results import effects
+from jaxlogreg.inference.results.bootstrap import MOST_RESAMPLES, Bootstrap, bootstrap
+from jaxlogreg.inference.results.new_rows import read_new_rows
+from jaxlogreg.inference.results.normal import critical_value, length, two_sided_p
+from jaxlogreg.inference.results.sandwich import sandwich_root
+from jaxlogreg.inference.results.statistics import (
     FitStatistics,
     LikelihoodRatio,
     fit_statistics,
     likelihood_ratio,
 )
-from jaxlogreg.inference.summary import Summary
-from jaxlogreg.inference.wording import summarise
+from jaxlogreg.inference.results.summary import Summary
+from jaxlogreg.inference.results.wording import summarise
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import check_count
 

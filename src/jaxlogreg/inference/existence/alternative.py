@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linprog
 
-from jaxlogreg.inference.conditioning import unit_rows, zoom
+from jaxlogreg.inference.existence.conditioning import unit_rows, zoom
 from jaxlogreg.model.arrays import Array
 
 _EPS = float(np.finfo(np.float64).eps)

@@ -12,9 +12,9 @@ from jaxlogreg.fitting.firth import Firth
 from jaxlogreg.fitting.newton import minimise
 from jaxlogreg.fitting.solve import solve
 from jaxlogreg.fitting.status import Status
-from jaxlogreg.inference.aliasing import find_aliased, is_clearly_full_rank
 from jaxlogreg.inference.estimation import Estimate
-from jaxlogreg.inference.normal import critical_value, length
+from jaxlogreg.inference.existence.aliasing import find_aliased, is_clearly_full_rank
+from jaxlogreg.inference.results.normal import critical_value, length
 from jaxlogreg.inference.sample import Sample
 from jaxlogreg.model.arrays import Array, to_numpy
 from jaxlogreg.model.data import Data

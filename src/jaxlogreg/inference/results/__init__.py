@@ -1,0 +1,1 @@
+"""`Inference`, and what it computes from an estimate: intervals, tests, effects and a summary."""
