@@ -12,8 +12,7 @@ from support.peers import free_address
 from support.table_commands import call, design, finish, fit, mixed_table, start
 
 import jaxlogreg as jlr
-from jaxlogreg.experiments.data import storage
-from jaxlogreg.files import checkpoint
+from jaxlogreg.files import checkpoint, holding
 
 
 @pytest.fixture(autouse=True)
@@ -43,7 +42,7 @@ def test_a_streamed_fit_is_the_fit_in_memory(n_classes, n_rows, arguments):
 
 def test_it_streams_by_itself_when_memory_is_short(monkeypatch):
     mixed_table(0, 600).to_csv("data.csv", index=False)
-    monkeypatch.setattr(storage, "free_bytes", lambda: 20_000)
+    monkeypatch.setattr(holding, "free_bytes", lambda: 20_000)
     ended = fit("data.csv", "label", "--json")
     assert ended.json["streamed"]
     assert "streaming" in ended.err

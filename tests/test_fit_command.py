@@ -13,8 +13,8 @@ from support.cases import PLAIN, RIDGE, TINY_Y, A, B
 from support.table_commands import call, design, fit, mixed_table, path_of
 
 import jaxlogreg as jlr
+from jaxlogreg.evaluation.splits import stratified_split
 from jaxlogreg.experiments import settings as config
-from jaxlogreg.experiments.splits import stratified_split
 from jaxlogreg.workflows.fit.settings import Settings
 
 

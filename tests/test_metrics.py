@@ -7,8 +7,8 @@ from scipy import special, stats
 from sklearn import metrics
 
 from jaxlogreg import Status
+from jaxlogreg.evaluation.metrics import METRICS, score
 from jaxlogreg.experiments.config import Config
-from jaxlogreg.experiments.metrics import METRICS, score
 from jaxlogreg.experiments.outcomes import Result, best, summarise
 from jaxlogreg.experiments.settings import DataSettings, Settings
 

@@ -17,8 +17,8 @@ from scipy.special import expit
 from support.browser import chromium_tab
 
 from jaxlogreg import Status
+from jaxlogreg.evaluation.metrics import METRICS
 from jaxlogreg.experiments.config import load_config
-from jaxlogreg.experiments.metrics import METRICS
 from jaxlogreg.experiments.outcomes import Findings, GapCurve, Result, summarise
 from jaxlogreg.experiments.report import render_report
 from jaxlogreg.experiments.runner import Runner

@@ -14,9 +14,9 @@ from support.orders import HEADER, order_lines, write_orders
 
 import jaxlogreg as jlr
 from jaxlogreg.cli.main import main
+from jaxlogreg.evaluation.splits import stratified_split
 from jaxlogreg.experiments import runner, scoring
 from jaxlogreg.experiments.data import datasets
-from jaxlogreg.experiments.splits import stratified_split
 
 ORDERS = '[data]\nsource = "orders.csv"\nlabel = "kind"\n'
 BOTH_KINDS = '[sweep]\n"model.kind" = ["logistic", "naive_bayes"]\n'
@@ -134,7 +134,7 @@ def test_features_that_do_not_fit_are_streamed_from_a_table_that_does(monkeypatc
 def test_a_stream_is_chosen_by_the_free_memory_and_refuses_training_loops(monkeypatch, capsys):
     write_orders("orders.csv", order_lines())
     Path("mine.toml").write_text(ORDERS + '[train]\nmethod = "adam"\n')
-    monkeypatch.setattr("jaxlogreg.experiments.data.storage.free_bytes", lambda: 1000)
+    monkeypatch.setattr("jaxlogreg.files.holding.free_bytes", lambda: 1000)
     assert main(["run", "mine.toml"]) == 2
     assert "orders.csv is streamed, but train.method adam" in capsys.readouterr().err
 

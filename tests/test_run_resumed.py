@@ -11,8 +11,8 @@ from support.orders import order_lines, write_orders
 
 from jaxlogreg.cli.main import main
 from jaxlogreg.experiments.jobs import alone, batches
-from jaxlogreg.experiments.journal import Journal
 from jaxlogreg.experiments.runner import Runner
+from jaxlogreg.files.journal import Journal
 
 ORDERS = '[data]\nsource = "orders.csv"\nlabel = "kind"\n'
 SWEEP = ORDERS + '[sweep]\n"model.alpha" = [100.0, 0.1, 10.0]\n'

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from jaxlogreg.experiments.splits import Split, stratified_sample, stratified_split
+from jaxlogreg.evaluation.splits import Split, stratified_sample, stratified_split
 from jaxlogreg.files.generated import GENERATED, GeneratedTable
 from jaxlogreg.files.tables import Roles
 from jaxlogreg.fitting.folds import stratified_folds

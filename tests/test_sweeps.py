@@ -14,11 +14,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from jaxlogreg.errors import UserError
+from jaxlogreg.evaluation.metrics import METRICS
 from jaxlogreg.experiments import details, runner
 from jaxlogreg.experiments.config import load_config
 from jaxlogreg.experiments.data.datasets import Datasets, Recipe
 from jaxlogreg.experiments.jobs import batches
-from jaxlogreg.experiments.metrics import METRICS
 from jaxlogreg.experiments.outcomes import best
 from jaxlogreg.experiments.runner import Runner
 

@@ -1,4 +1,4 @@
-"""Mistakes that a user can mend, told in one line."""
+"""Mistakes that a user can mend and fits that fail, told in one line."""
 
 import difflib
 from collections.abc import Iterable
@@ -8,6 +8,10 @@ _MOST_LISTED = 8
 
 class UserError(ValueError):
     """A mistake in a config, a file or a command. Its message names the cause."""
+
+
+class FitError(Exception):
+    """A fit has no optimum, or did not reach it. The message gives the cause and a remedy."""
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

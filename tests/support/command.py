@@ -10,7 +10,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from jaxlogreg.cli.main import main
-from jaxlogreg.experiments.metrics import METRICS
+from jaxlogreg.evaluation.metrics import METRICS
 
 
 def run(config, *arguments, out="out", report=False):

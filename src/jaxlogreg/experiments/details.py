@@ -4,16 +4,16 @@ from typing import Literal
 
 import numpy as np
 
+from jaxlogreg.evaluation.metrics import class_log_odds, probabilities
+from jaxlogreg.evaluation.splits import stratified_sample
 from jaxlogreg.experiments.data.datasets import Dataset, Shape
 from jaxlogreg.experiments.data.parts import Part
 from jaxlogreg.experiments.jobs.job import Job
 from jaxlogreg.experiments.jobs.ledger import Kept
 from jaxlogreg.experiments.jobs.together import Fitted
-from jaxlogreg.experiments.metrics import class_log_odds, probabilities
 from jaxlogreg.experiments.outcomes import Detail, GapCurve, Plane
 from jaxlogreg.experiments.scoring import sample_logits
 from jaxlogreg.experiments.settings import Settings
-from jaxlogreg.experiments.splits import stratified_sample
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.inputs.columns import Columns
 from jaxlogreg.inputs.predictor import Predictor

@@ -12,8 +12,8 @@ from typing import Any, Literal, NamedTuple
 
 from scipy.special import stdtrit
 
+from jaxlogreg.evaluation.metrics import METRICS, Scores
 from jaxlogreg.experiments.config import Config
-from jaxlogreg.experiments.metrics import METRICS, Scores
 from jaxlogreg.experiments.settings import Settings
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.inputs.advice import ADVICE

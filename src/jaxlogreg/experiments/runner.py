@@ -12,9 +12,9 @@ import numpy as np
 
 from jaxlogreg import __version__
 from jaxlogreg.errors import UserError
+from jaxlogreg.evaluation.metrics import Scores
 from jaxlogreg.experiments.config import Config
 from jaxlogreg.experiments.data.datasets import Dataset, Datasets, Recipe, Shape
-from jaxlogreg.experiments.data.digests import text_digest
 from jaxlogreg.experiments.data.sources import Source
 from jaxlogreg.experiments.details import as_predictor, choose_spread, describe_fit, what_to_keep
 from jaxlogreg.experiments.gradients import check_objective
@@ -23,10 +23,10 @@ from jaxlogreg.experiments.jobs.batches import Batch, Budget, plan_batches
 from jaxlogreg.experiments.jobs.job import Job
 from jaxlogreg.experiments.jobs.ledger import Ending, Kept, Ledger
 from jaxlogreg.experiments.jobs.together import Fitted, fit_batch
-from jaxlogreg.experiments.journal import Journal
-from jaxlogreg.experiments.metrics import Scores
 from jaxlogreg.experiments.outcomes import Findings, Result, best, summarise
 from jaxlogreg.experiments.scoring import score_padded, score_part
+from jaxlogreg.files.digests import text_digest
+from jaxlogreg.files.journal import Journal
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.model.gradient_check import GradientReport
 from jaxlogreg.passes import processes

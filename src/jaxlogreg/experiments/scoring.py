@@ -6,9 +6,9 @@ from functools import partial
 import jax
 import numpy as np
 
+from jaxlogreg.evaluation.metrics import Scores, finish_scores, measure, roc_auc_of_bins, score
 from jaxlogreg.experiments.data.features import densified
 from jaxlogreg.experiments.data.parts import Part, Sample
-from jaxlogreg.experiments.metrics import Scores, finish_scores, measure, score
 from jaxlogreg.inputs.encoding.blocks import row_blocks
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.params import Params, class_shape
@@ -90,7 +90,6 @@ def _score_in_bins(
     sums, counts = processes.add_up((sums, counts))
     others, members = counts[:, ::-1, 0], counts[:, ::-1, 1]  # The highest log-odds come first.
     hits, misses = members.cumsum(axis=1), others.cumsum(axis=1)
-    right_pairs = np.sum(others * (hits - members / 2), axis=1)
     precisions = np.sum(members * hits / np.maximum(hits + misses, 1), axis=1)
-    roc_auc = right_pairs / (hits[:, -1] * misses[:, -1])
+    roc_auc = roc_auc_of_bins(counts[..., 1], counts[..., 0])
     return finish_scores(sums, part.n_rows, roc_auc[None], (precisions / hits[:, -1])[None])[0]

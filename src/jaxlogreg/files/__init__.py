@@ -1,1 +1,1 @@
-"""Files: users' tables, the bundled data and configs, and safe writing."""
+"""Files: users' tables, bundled data and configs, model files, checkpoints and safe writing."""

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from jaxlogreg.errors import UserError, suggest
-from jaxlogreg.experiments.data.storage import free_bytes
+from jaxlogreg.errors import FitError, UserError, suggest
+from jaxlogreg.files.holding import free_bytes
 from jaxlogreg.files.tables import Options, Roles, Rows, Table, estimate_bytes, open_table
 from jaxlogreg.inference.estimation import ConvergenceError
 from jaxlogreg.inference.existence.separation import SeparationError
@@ -15,7 +15,6 @@ from jaxlogreg.inference.infer import infer
 from jaxlogreg.inference.results.summary import Summary
 from jaxlogreg.inference.results.table import Inference
 from jaxlogreg.workflows.classes import check_counts, count_by_class, require_binary
-from jaxlogreg.workflows.failure import FitError
 
 
 class Question(NamedTuple):

@@ -5,21 +5,20 @@ from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 from jaxlogreg.cli.fit.display import as_document, as_text
+from jaxlogreg.cli.outputs import checked_output, require_apart_from_stdout
 from jaxlogreg.cli.placement import placed
 from jaxlogreg.cli.signals import unwinding_on_sigterm
 from jaxlogreg.cli.table_arguments import fill
 from jaxlogreg.cli.terminal import Terminal
-from jaxlogreg.errors import UserError
-from jaxlogreg.experiments.data.storage import hold_table
+from jaxlogreg.errors import FitError, UserError
+from jaxlogreg.files.holding import hold_table
 from jaxlogreg.files.model_file import write_model
 from jaxlogreg.files.tables import Options, Roles, find_files
-from jaxlogreg.workflows.failure import FitError
 from jaxlogreg.workflows.fit.checkpoints import Checkpoints
 from jaxlogreg.workflows.fit.procedure import Result, fit_store
 from jaxlogreg.workflows.fit.progress import Progress
 from jaxlogreg.workflows.fit.settings import Settings
 from jaxlogreg.workflows.fit.storage import Store
-from jaxlogreg.workflows.outputs import checked_output, require_apart_from_stdout
 
 
 def fit(options: Namespace) -> int:

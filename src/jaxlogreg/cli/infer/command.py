@@ -3,13 +3,13 @@
 from argparse import Namespace
 from typing import Any
 
+from jaxlogreg.cli.outputs import require_apart_from_stdout
 from jaxlogreg.cli.placement import on_device
 from jaxlogreg.cli.table_arguments import fill
 from jaxlogreg.cli.terminal import Terminal
+from jaxlogreg.errors import FitError
 from jaxlogreg.files.tables import Options, Roles, find_files
-from jaxlogreg.workflows.failure import FitError
 from jaxlogreg.workflows.infer import Answer, Question, infer_files
-from jaxlogreg.workflows.outputs import require_apart_from_stdout
 
 
 def infer(options: Namespace) -> int:

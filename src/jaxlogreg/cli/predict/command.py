@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 from contextlib import nullcontext
 
+from jaxlogreg.cli.outputs import checked_output, require_apart_from_stdout
 from jaxlogreg.cli.signals import unwinding_on_sigterm
 from jaxlogreg.cli.table_arguments import fill
 from jaxlogreg.cli.terminal import Terminal
@@ -11,7 +12,6 @@ from jaxlogreg.files.atomic import open_atomically
 from jaxlogreg.files.model_file import read_model
 from jaxlogreg.files.tables import Options, find_files
 from jaxlogreg.wording import counted
-from jaxlogreg.workflows.outputs import checked_output, require_apart_from_stdout
 from jaxlogreg.workflows.predict import predict_files, with_threshold
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from jaxlogreg.cli.placement import Placement
 from jaxlogreg.errors import UserError
 from jaxlogreg.experiments.config import Config
-from jaxlogreg.experiments.data.digests import text_digest
-from jaxlogreg.experiments.journal import Identity, Journal
 from jaxlogreg.experiments.outcomes import Findings
 from jaxlogreg.experiments.output import folder as folders
 from jaxlogreg.experiments.output.results import write_results
 from jaxlogreg.files.checkpoint import Checkpoint
+from jaxlogreg.files.digests import text_digest
+from jaxlogreg.files.journal import Identity, Journal
 
 
 class Destination:

@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from jaxlogreg.errors import UserError
+from jaxlogreg.evaluation.splits import Split
 from jaxlogreg.experiments.data.features import Features
 from jaxlogreg.experiments.data.parts import Part, Selection
 from jaxlogreg.experiments.data.sources import Share, Source
-from jaxlogreg.experiments.data.storage import allowance
 from jaxlogreg.experiments.settings import Settings
-from jaxlogreg.experiments.splits import Split
+from jaxlogreg.files.holding import allowance
 from jaxlogreg.inputs.columns import require_room
 from jaxlogreg.inputs.encoding.encoder import Encoder
 from jaxlogreg.inputs.encoding.learning import learn_encoder

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxlogreg.experiments.data.digests import rows_digest
-from jaxlogreg.experiments.data.storage import hold_table
 from jaxlogreg.experiments.settings import Settings
 from jaxlogreg.files.bundled import bundled_data
+from jaxlogreg.files.digests import rows_digest
 from jaxlogreg.files.generated import GENERATED, GeneratedTable
+from jaxlogreg.files.holding import hold_table
 from jaxlogreg.files.tables import Options, Roles, Rows, Table, as_config_key
 from jaxlogreg.passes import processes
 

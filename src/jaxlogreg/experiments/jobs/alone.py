@@ -13,7 +13,7 @@ from jaxlogreg.experiments.data.features import densified
 from jaxlogreg.experiments.jobs.batches import Budget
 from jaxlogreg.experiments.jobs.job import Job
 from jaxlogreg.experiments.jobs.together import Fitted, train_arguments
-from jaxlogreg.experiments.journal import Journal, Record, Recorder
+from jaxlogreg.files.journal import Journal, Record, Recorder
 from jaxlogreg.fitting.moments import Moments, host_moments
 from jaxlogreg.fitting.naive_bayes import model_from_moments
 from jaxlogreg.fitting.solve import solve

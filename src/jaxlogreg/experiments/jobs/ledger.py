@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxlogreg.evaluation.metrics import Scores
 from jaxlogreg.experiments.jobs.job import Job
-from jaxlogreg.experiments.journal import Journal
-from jaxlogreg.experiments.metrics import Scores
 from jaxlogreg.experiments.outcomes import GapCurve
+from jaxlogreg.files.journal import Journal
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.model.naive_bayes import NaiveBayes
 from jaxlogreg.model.params import Params

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from jaxlogreg.experiments.data.digests import rows_digest
-from jaxlogreg.experiments.journal import Journal
 from jaxlogreg.files.checkpoint import Checkpoint
+from jaxlogreg.files.digests import rows_digest
+from jaxlogreg.files.journal import Journal
 from jaxlogreg.passes import processes
 from jaxlogreg.workflows.fit.settings import Settings
 from jaxlogreg.workflows.fit.storage import Store

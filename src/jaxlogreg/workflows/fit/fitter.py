@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxlogreg.experiments.journal import Journal, Recorder
+from jaxlogreg.files.journal import Journal, Recorder
 from jaxlogreg.fitting.path import solve_path
 from jaxlogreg.fitting.solve import solve
 from jaxlogreg.fitting.solver.fits import Fit

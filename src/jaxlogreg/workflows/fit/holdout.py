@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxlogreg.experiments.splits import stratified_sample, stratified_split
+from jaxlogreg.evaluation.splits import stratified_sample, stratified_split
 from jaxlogreg.files.tables import Rows
 from jaxlogreg.fitting.folds import shuffled_by_class
 from jaxlogreg.model.arrays import Array

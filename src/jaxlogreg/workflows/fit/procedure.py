@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxlogreg.errors import UserError
-from jaxlogreg.experiments.metrics import Scores
+from jaxlogreg.errors import FitError, UserError
+from jaxlogreg.evaluation.metrics import Scores
 from jaxlogreg.inputs.encoding.encoder import Encoder
 from jaxlogreg.inputs.predictor import Predictor
 from jaxlogreg.passes import processes
 from jaxlogreg.wording import counted
 from jaxlogreg.workflows.classes import check_counts, count_by_class, require_binary
-from jaxlogreg.workflows.failure import FitError
 from jaxlogreg.workflows.fit.checkpoints import Checkpoints
 from jaxlogreg.workflows.fit.fitter import Fitted, Fitter
 from jaxlogreg.workflows.fit.holdout import Holdout, hold_out

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from jaxlogreg.experiments.metrics import Scores, class_log_odds, score
+from jaxlogreg.evaluation.metrics import Scores, class_log_odds, roc_auc_of_bins, score
 from jaxlogreg.files.tables import Rows
 from jaxlogreg.fitting.folds import LARGEST_LOSS
 from jaxlogreg.inputs.encoding.encoder import Encoder
@@ -45,7 +45,7 @@ def _score_weighted(logits: Array, y: Array, share: Array) -> Scores:
         places = np.unique(log_odds[label], return_inverse=True)[1]
         own, others = (np.bincount(places, share * side) for side in (y == label, y != label))
         if own.any() and others.any():
-            areas.append(own @ (others.cumsum() - others / 2) / own.sum() / others.sum())
+            areas.append(roc_auc_of_bins(own, others))
     return {
         "log_loss": float(share @ np.minimum(losses, LARGEST_LOSS)),
         "accuracy": float(share @ (choose(logits, 0.5) == y)),

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from jaxlogreg.experiments.data.storage import Held, in_all
+from jaxlogreg.files.holding import Held, in_all
 from jaxlogreg.files.tables import Rows, Table
 from jaxlogreg.inputs.columns import Array
 from jaxlogreg.inputs.encoding.encoder import Encoder

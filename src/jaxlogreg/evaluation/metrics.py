@@ -99,6 +99,12 @@ def finish_scores(
     ]
 
 
+def roc_auc_of_bins(members: Array, others: Array) -> Array:
+    """Return the ROC AUC of rows that are counted in bins of rising log-odds, on the last axis."""
+    right_pairs = np.sum(members * (others.cumsum(axis=-1) - others / 2), axis=-1)
+    return right_pairs / (members.sum(axis=-1) * others.sum(axis=-1))
+
+
 def _by_model(metrics: dict[str, Array]) -> list[Scores]:
     columns = [
         values.tolist()
