@@ -21,9 +21,9 @@ from jaxlogreg.files.tables.plan import Column, Plan
 from jaxlogreg.files.tables.scan import Evidence, Scan
 from jaxlogreg.files.tables.spool import Chunk
 from jaxlogreg.files.tables.table import Rows
-from jaxlogreg.files.tables.wording import quote
 from jaxlogreg.inputs.columns import MOST_LEVELS, Category, Columns
 from jaxlogreg.inputs.encoding.factors import in_order
+from jaxlogreg.wording import quoted
 
 _TOTALS = {
     spell(word) + end
@@ -125,8 +125,8 @@ class Assembly:
 
         def refuse(first: str, second: str) -> None:
             raise UserError(
-                f"column {self._columns[index].name!r} has both {quote(first)} and "
-                f"{quote(second)}, which differ only in letter case: {self._show(index, second)}; "
+                f"column {self._columns[index].name!r} has both {quoted(first)} and "
+                f"{quoted(second)}, which differ only in letter case: {self._show(index, second)}; "
                 f"spell them alike, or set {self._spell('letter_case')} to merge or keep"
             )
 

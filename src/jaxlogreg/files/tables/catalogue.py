@@ -7,13 +7,13 @@ from pathlib import Path
 from jaxlogreg.errors import UserError
 from jaxlogreg.files.tables.cells.batch import Place
 from jaxlogreg.files.tables.cells.census import Example
-from jaxlogreg.files.tables.paths import File, open_file
+from jaxlogreg.files.tables.paths import File, about, open_file
 from jaxlogreg.files.tables.request import Options
 from jaxlogreg.files.tables.sources.arrays import ArrayFile
 from jaxlogreg.files.tables.sources.base import Source
 from jaxlogreg.files.tables.sources.delimited import DelimitedFile
 from jaxlogreg.files.tables.sources.parquet import ParquetFile
-from jaxlogreg.files.tables.wording import about, quote
+from jaxlogreg.wording import quoted
 
 
 class Catalogue:
@@ -65,4 +65,4 @@ class Catalogue:
 
     def show(self, example: Example) -> str:
         """Say where a cell is, and what it holds."""
-        return f"{self.where(example.place)} has {quote(example.text)}"
+        return f"{self.where(example.place)} has {quoted(example.text)}"

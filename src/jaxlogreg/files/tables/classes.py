@@ -7,8 +7,8 @@ from jaxlogreg.files.tables.cells.levels import are_answers, match_levels
 from jaxlogreg.files.tables.cells.numbers import SURE_MISSING_WORDS
 from jaxlogreg.files.tables.plan import MOST_CLASSES
 from jaxlogreg.files.tables.request import Options
-from jaxlogreg.files.tables.wording import listed
 from jaxlogreg.inputs.columns import is_identifier
+from jaxlogreg.wording import listed, quoted
 
 _MOST_CLASSES_WITH_FRACTIONS = 20
 _LONGEST_CODE = 5
@@ -58,7 +58,8 @@ def order_classes(
 ) -> list[str]:
     """Require two classes, and put the positive one last."""
     if len(classes) < 2:
-        raise UserError(f"label column {label!r} needs two classes, but has only {listed(classes)}")
+        found = listed(map(quoted, classes))
+        raise UserError(f"label column {label!r} needs two classes, but has only {found}")
     if positive is None:
         return list(classes)
     setting = options.spell("positive")

@@ -12,16 +12,16 @@ from jaxlogreg.errors import UserError
 from jaxlogreg.files.tables.catalogue import Catalogue
 from jaxlogreg.files.tables.classes import name_number, order_classes, require_few_classes
 from jaxlogreg.files.tables.names import Names, choose_features
-from jaxlogreg.files.tables.paths import reading
+from jaxlogreg.files.tables.paths import about, reading
 from jaxlogreg.files.tables.plan import MOST_CLASSES
 from jaxlogreg.files.tables.request import Expected, Roles
 from jaxlogreg.files.tables.sources.pieces import Piece, pieces
 from jaxlogreg.files.tables.spool import Chunk, Spool, SpooledTable
 from jaxlogreg.files.tables.table import Rows, Table
 from jaxlogreg.files.tables.team import Team
-from jaxlogreg.files.tables.wording import about, count, quote
 from jaxlogreg.files.text import open_text
 from jaxlogreg.inputs.columns import Columns
+from jaxlogreg.wording import counted, quoted
 
 MOST_FEATURES = 5_000_000
 _PIECE_CHARACTERS = 8 << 20
@@ -75,7 +75,7 @@ def predict_libsvm(
     columns = _Selection(indices, list(expected.kinds), max(width, max(indices) + 1))
     table = SpooledTable(spool, _EMPTY, lambda chunk: Rows(columns.of(chunk)), resources)
     if (n_beyond := width - 1 - max(indices)) > 0:
-        table.notes.append(f"ignored {count(n_beyond, 'feature')} past the model's last")
+        table.notes.append(f"ignored {counted(n_beyond, 'feature')} past the model's last")
     return table
 
 
@@ -141,4 +141,4 @@ def _load(piece: Piece) -> tuple[Any, Any]:
     if half := len(lines) // 2:
         _load(Piece(piece.start, "\n".join(lines[:half]) + "\n"))
         _load(Piece(piece.start + half, "\n".join(lines[half:]) + "\n"))
-    raise UserError(f"line {piece.start + 1} has {quote(lines[0])}, which is not LIBSVM: {fault}")
+    raise UserError(f"line {piece.start + 1} has {quoted(lines[0])}, which is not LIBSVM: {fault}")

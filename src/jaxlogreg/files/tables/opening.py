@@ -7,7 +7,7 @@ from jaxlogreg.errors import UserError
 from jaxlogreg.files.tables.catalogue import Catalogue
 from jaxlogreg.files.tables.libsvm import learn_libsvm, predict_libsvm
 from jaxlogreg.files.tables.names import SIDE_ROLES
-from jaxlogreg.files.tables.paths import Paths, find_files, is_pipe
+from jaxlogreg.files.tables.paths import Paths, about, find_files, is_pipe
 from jaxlogreg.files.tables.plan import columns_to_learn, columns_to_predict
 from jaxlogreg.files.tables.reading import read_columns
 from jaxlogreg.files.tables.request import Expected, Options, Roles
@@ -15,7 +15,6 @@ from jaxlogreg.files.tables.sources.delimited import DelimitedFile
 from jaxlogreg.files.tables.spool import Spool
 from jaxlogreg.files.tables.table import Table
 from jaxlogreg.files.tables.team import Team
-from jaxlogreg.files.tables.wording import about
 
 
 def open_table(

@@ -135,3 +135,15 @@ def writing_temporary_files() -> Iterator[None]:
             f"cannot keep the rows in {tempfile.gettempdir()}: {error.strerror}; "
             "make room there, or set TMPDIR to another folder"
         ) from None
+
+
+@contextmanager
+def about(name: str, others: Sequence[str] = ()) -> Iterator[None]:
+    """Begin the message of a mistake with the file's name, unless it names one of them."""
+    try:
+        yield
+    except UserError as error:
+        starts = (f"{each}{mark}" for each in (name, *others) for mark in (":", " is "))
+        if str(error).startswith(("cannot read ", "cannot keep ", *starts)):
+            raise
+        raise UserError(f"{name}: {error}") from None

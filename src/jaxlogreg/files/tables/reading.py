@@ -17,7 +17,7 @@ from jaxlogreg.files.tables.spool import Spool, SpooledTable
 from jaxlogreg.files.tables.table import Table
 from jaxlogreg.files.tables.team import Team
 from jaxlogreg.files.tables.verdict import Verdict
-from jaxlogreg.files.tables.wording import listed
+from jaxlogreg.wording import listed, quoted
 
 _MOST_SCANS = 6
 
@@ -56,8 +56,9 @@ def read_columns(
 
     notes = list(verdict.check(decimal))
     if plan.no_label:
+        words = listed(map(quoted, sorted(plan.no_label)), most=5)
         notes.append(
-            f"took {listed(sorted(plan.no_label))} for a missing label; to keep a class of that "
+            f"took {words} for a missing label; to keep a class of that "
             f"name, name the label in {catalogue.options.spell('categorical')}"
         )
     if evidence.fault:

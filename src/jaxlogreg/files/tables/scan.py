@@ -13,11 +13,12 @@ from jaxlogreg.files.tables.cells.census import Census
 from jaxlogreg.files.tables.cells.dates import ORDERS
 from jaxlogreg.files.tables.cells.levels import Vocabulary
 from jaxlogreg.files.tables.cells.looks import DATE, NUMBER, Look, examine, trim
+from jaxlogreg.files.tables.paths import about
 from jaxlogreg.files.tables.plan import Column, Plan
 from jaxlogreg.files.tables.sources.base import Query
 from jaxlogreg.files.tables.spool import Chunk, Spool
 from jaxlogreg.files.tables.team import Share
-from jaxlogreg.files.tables.wording import about, count
+from jaxlogreg.wording import counted
 
 _MOST_WEIGHT = 1e100
 _NEEDED = {
@@ -91,7 +92,7 @@ class Scan:
         told = list(dict.fromkeys(note for each in notes for note in each))
         for noun, counts in (("line", lines), ("row", rows)):
             total = sum(map(Counter, counts), Counter[str]())
-            told += [deed.format(count(n, noun)) for deed, n in total.items()]
+            told += [deed.format(counted(n, noun)) for deed, n in total.items()]
         merged = map(Vocabulary.merge, zip(*vocabularies, strict=True))
         return Evidence(
             [Census.merge(each) for each in zip(*censuses, strict=True)],

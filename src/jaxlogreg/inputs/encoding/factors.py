@@ -12,13 +12,13 @@ from jaxlogreg.inputs.columns import Array
 
 _TRUTHS = {"false": 0.0, "true": 1.0}
 _LARGEST_EXACT = 2**53
-_NUMERAL = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?", re.ASCII)
+NUMERAL = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?", re.ASCII)
 
 
 def in_order(levels: Iterable[str]) -> list[str]:
     """Sort levels, by value if all are numbers."""
     ordered = sorted(levels)
-    if all(map(_NUMERAL.fullmatch, ordered)):
+    if all(map(NUMERAL.fullmatch, ordered)):
         ordered.sort(key=lambda level: float(level.replace(",", ".")))
     return ordered
 

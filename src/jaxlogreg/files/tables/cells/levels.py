@@ -10,9 +10,9 @@ import numpy as np
 
 from jaxlogreg.files.tables.cells.batch import Place, Places, Texts, Vector
 from jaxlogreg.inputs.columns import is_identifier
+from jaxlogreg.inputs.encoding.factors import NUMERAL
 
 BEYOND_LIMIT = "(other values)"
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?", re.ASCII)
 _BOOLEANS = {"false": "0", "true": "1"}
 _ANSWERS = [
     set(pair.split())
@@ -104,7 +104,7 @@ def name_levels(
 def _meaning(text: str) -> str | Decimal:
     folded = spelling(text).casefold()
     folded = _BOOLEANS.get(folded, folded)
-    return Decimal(folded.replace(",", ".")) if _NUMBER.fullmatch(folded) else folded
+    return Decimal(folded.replace(",", ".")) if NUMERAL.fullmatch(folded) else folded
 
 
 def match_levels(texts: Iterable[str], known: Sequence[str], *, exactly: bool) -> dict[str, str]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from jaxlogreg.errors import UserError
 from jaxlogreg.files.tables.request import Options
 from jaxlogreg.files.tables.sources.header import Header, csv_reader
-from jaxlogreg.files.tables.wording import count
+from jaxlogreg.wording import counted
 
 PADDING = '\ufeff\xa0" \t'
 _ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)|\d+ rows? selected\.")
@@ -83,6 +83,6 @@ def _fits(
         fault, remedy = f"none for column {header.names[needed - 1]!r}", "skip or pad"
     raise UserError(
         f"line {line} does not fit the {width} columns of line {header.line or 1}: it has "
-        f"{count(len(cells), 'cell')}, and {fault}; mend it, or set "
+        f"{counted(len(cells), 'cell')}, and {fault}; mend it, or set "
         f"{options.spell('ragged')} to {remedy}"
     )
