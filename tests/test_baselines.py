@@ -49,6 +49,13 @@ def test_least_squares_is_scikit_learns_ridge_classifier(n_features, n_classes, 
     assert_array_equal(jlr.predict(params, X), peer.predict(X))
 
 
+def test_least_squares_reads_a_large_matrix_in_place(monkeypatch):
+    monkeypatch.setattr("jaxlogreg.passes.sources.LARGE_BYTES", 0)
+    X, y = synthetic(3, 3000, 4)
+    raw = X * [1, 1e-8, 1000, 1] + [0, 0, 1.7e9, 0]
+    assert_allclose(jlr.logits(jlr.least_squares(raw, y), raw), fitted_signs(X, y), atol=1e-8)
+
+
 def test_least_squares_ignores_units_offsets_and_dependent_columns():
     X, y = synthetic(1, 500, 3)
     a, b, c = X.T

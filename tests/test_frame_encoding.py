@@ -5,6 +5,7 @@ import datetime
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import linear_model
@@ -126,7 +127,7 @@ def test_model_selection_and_partial_fit():
 
 
 def test_text_in_an_arrow_table_is_named():
-    table = pytest.importorskip("pyarrow").table({"dose": DOSE, "site": SITE})
+    table = pa.table({"dose": DOSE, "site": SITE})
     with pytest.raises(ValueError, match="column 'site' of X must hold numbers"):
         jlr.LogisticRegression().fit(table, Y)
 

@@ -157,7 +157,7 @@ class GaussianNB(Classifier):
         moments = host_moments(data, len(self.classes_))
         with np.errstate(all="ignore"):
             if earlier is not None:
-                moments = Moments(*map(np.stack, zip(earlier, moments, strict=True))).merge()
+                moments = earlier.with_rows(moments)
             model = model_from_moments(moments, np.float64(0), shared)
             self.epsilon_ = smoothing * moments.merge().variance
             variance = np.broadcast_to(model.variance, model.mean.shape) + self.epsilon_

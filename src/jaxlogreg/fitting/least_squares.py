@@ -7,17 +7,24 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from jaxlogreg.fitting.solver.linear_algebra import svd
-from jaxlogreg.model.arrays import Array, call_like, float_dtype, is_traced, matmul
+from jaxlogreg.fitting.solver.frame import choose_frame, to_params
+from jaxlogreg.fitting.solver.linear_algebra import eigh, svd
+from jaxlogreg.model.arrays import Array, call_like, float64_scope, float_dtype, is_traced, matmul
+from jaxlogreg.model.blas import single_threaded_blas
 from jaxlogreg.model.data import (
     Data,
     check_count,
     check_data,
     check_matrix,
+    on_host,
     require_finite,
 )
 from jaxlogreg.model.params import Params, class_shape
 from jaxlogreg.model.penalty import Penalty, check_penalty
+from jaxlogreg.passes.rows import BlockSize, Tally
+from jaxlogreg.passes.sources import HostSource
+
+_LEAST_EIGENVALUE = 1e-5
 
 
 def least_squares(
@@ -56,20 +63,55 @@ def least_squares(
     """
     classes = class_shape(check_count("n_classes", n_classes, least=2))
     data = check_data(check_matrix(X), y, sample_weight, None, classes)
+    penalty, fit_intercept = check_penalty(alpha, 0.0), bool(fit_intercept)
     if isinstance(data.X, np.ndarray):
+        if len(data.X) > data.X.shape[1] and not is_traced(data, penalty):
+            with float64_scope(), single_threaded_blas(), np.errstate(all="ignore"):
+                quick = _by_normal_equations(on_host(data), penalty.l2, classes, fit_intercept)
+            if quick is not None:
+                return quick
         data = data._replace(X=data.X.astype(np.float64, copy=False))
-    params = call_like(data.X, _fit, data, check_penalty(alpha, 0.0), classes, bool(fit_intercept))
+    params = call_like(data.X, _fit, data, penalty, classes, fit_intercept)
     if not is_traced(params) and not np.isfinite(np.asarray(params.coef)).all():
         require_finite(data.X)
     return params
+
+
+def _signs(y: Array, class_numbers: Array) -> Array:
+    """Return a column of targets for each class; or one column, if there are no class numbers."""
+    return 2 * (y[:, None] == class_numbers[None] if len(class_numbers) else y[:, None]) - 1
+
+
+def _normal_sums(block: Data, class_numbers: Array) -> Tally:
+    weight = block.weight[:, None]
+    return Tally((block.X.grams(weight)[0], block.X.sums(weight * _signs(block.y, class_numbers))))
+
+
+def _by_normal_equations(
+    data: Data, alpha: float, classes: tuple[int, ...], fit_intercept: bool
+) -> Params | None:
+    """Solve from one pass, or return None if squaring these columns would lose too many digits."""
+    source, width, class_numbers = HostSource(data), 1 + data.X.shape[1], np.arange(sum(classes))
+    frame = choose_frame(source.typical_rows(), np.float64(0), fit_intercept, True)
+    block = BlockSize(256, 2 * width + len(class_numbers), 1 + len(class_numbers))
+    gram, sums = source.in_frame(frame).tally(_normal_sums, class_numbers, block).sums
+    gram = gram + np.diag(np.r_[not fit_intercept, alpha * frame.scale**2])
+    unit = gram.diagonal() ** -0.5
+    values, vectors = eigh(gram * np.outer(unit, unit))
+    if not (values[0] > _LEAST_EIGENVALUE * values[-1] and np.isfinite(gram).all()):
+        return None
+    theta = (sums * unit) @ vectors / values @ vectors.T * unit
+    return to_params(frame, theta.reshape(*classes, width))
 
 
 @partial(jax.jit, static_argnums=(2, 3))
 def _fit(data: Data, penalty: Penalty, classes: tuple[int, ...], fit_intercept: bool) -> Params:
     dtype = float_dtype(data.X)
     X, y, weight, _ = data.cast(dtype, classes)
-    labels = jax.nn.one_hot(y.astype(jnp.int32), classes[0], dtype=dtype) if classes else y[:, None]
-    n_features, table = X.shape[1], jnp.hstack([X, 2 * labels - 1])
+    n_features, table = (
+        X.shape[1],
+        jnp.hstack([X, _signs(y, np.arange(sum(classes))).astype(dtype)]),
+    )
     mean, centred = jnp.zeros(table.shape[1], dtype), table
     if fit_intercept:
         # Subtracting one of the rows first makes a constant column exactly 0.

@@ -48,6 +48,10 @@ class Moments(NamedTuple):
         variance = xp.sum(share * (self.variance + (apart - shift) ** 2), axis=0)
         return Moments(total, (origin + shift)[0], variance)
 
+    def with_rows(self, other: "Moments") -> "Moments":
+        """Return the moments of each set, joined by more rows of the same set."""
+        return Moments(*map(np.stack, zip(self, other, strict=True))).merge()
+
 
 class _Frame(NamedTuple):
     """Where sums are taken: a centre for each class, and units for the columns and the weights."""

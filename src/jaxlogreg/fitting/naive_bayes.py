@@ -22,6 +22,8 @@ from jaxlogreg.model.params import class_shape
 from jaxlogreg.passes.device import DeviceRows
 from jaxlogreg.passes.rows import BlockSize
 
+VARIANCE_FLOOR = 1e-9
+
 
 def fit_naive_bayes(
     X: ArrayLike,
@@ -30,7 +32,7 @@ def fit_naive_bayes(
     *,
     shared_variance: bool = False,
     sample_weight: ArrayLike | None = None,
-    variance_floor: ArrayLike = 1e-9,
+    variance_floor: ArrayLike = VARIANCE_FLOOR,
 ) -> NaiveBayes:
     """Fit Gaussian naive Bayes by maximum likelihood. Works under ``jit``, ``vmap`` and ``grad``.
 

@@ -134,7 +134,7 @@ def _in_numpy(
 
     offset = None if offset is None else np.asarray(offset)
     size = chunk_rows(X.shape[-1] + math.prod(classes))
-    if X.ndim == 2 and X.shape[0] > size and not is_sparse(X):
+    if X.ndim == 2 and X.shape[0] > 2 * size and not is_sparse(X):
         return map_chunks(compute, size, X, offset)
     return np.asarray(compute(X, offset), order="C")[()]
 

@@ -75,6 +75,13 @@ def gather_arrays(array: Array) -> list[Array]:
     return [each[:length] for each, length in zip(gathered, lengths, strict=True)]
 
 
+def join_arrays(array: Array) -> tuple[Array, slice]:
+    """Return every process's array end to end, and where this one's lies."""
+    shares = gather_arrays(array)
+    first = sum(map(len, shares[: rank()]))
+    return np.concatenate(shares), slice(first, first + len(array))
+
+
 def together(work: Callable[[], Result]) -> Result:
     """Do work that needs no exchange. An error in one process is raised in all: none waits."""
     try:

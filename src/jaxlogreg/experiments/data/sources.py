@@ -90,9 +90,7 @@ class Share:
             is_sparse = rows.columns.is_sparse
         sizes, kinds = zip(*processes.gather([max(map(len, own)), is_sparse]), strict=True)
         self.longest_batch, self.is_sparse = max(sizes), any(kinds)
-        shares = processes.gather_arrays(np.concatenate(own))
-        first = sum(map(len, shares[: processes.rank()]))
-        self.y, self.own = np.concatenate(shares), slice(first, first + sum(map(len, own)))
+        self.y, self.own = processes.join_arrays(np.concatenate(own))
         self.notes = [*table.notes, *self._notes()]
 
     def _notes(self) -> Iterator[str]:

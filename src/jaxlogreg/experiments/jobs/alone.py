@@ -15,7 +15,7 @@ from jaxlogreg.experiments.jobs.job import Job
 from jaxlogreg.experiments.jobs.together import Fitted, train_arguments
 from jaxlogreg.files.journal import Journal, Record, Recorder
 from jaxlogreg.fitting.moments import Moments, host_moments
-from jaxlogreg.fitting.naive_bayes import model_from_moments
+from jaxlogreg.fitting.naive_bayes import VARIANCE_FLOOR, model_from_moments
 from jaxlogreg.fitting.solve import solve
 from jaxlogreg.fitting.train import train
 from jaxlogreg.fitting.training.loop import Run
@@ -25,8 +25,6 @@ from jaxlogreg.model.data import Data
 from jaxlogreg.model.params import Params, init_params
 from jaxlogreg.passes import processes
 from jaxlogreg.passes.placement import accelerator_for, has_room
-
-_VARIANCE_FLOOR = 1e-9  # That of `fit_naive_bayes`.
 
 
 class LoneFit(NamedTuple):
@@ -102,10 +100,12 @@ class LoneFit(NamedTuple):
 
     @np.errstate(all="ignore")
     def _naive_bayes(self) -> Fitted:
-        own = reduce(_merged, self._moments())
+        own = reduce(Moments.with_rows, self._moments())
         shares = map(processes.gather_arrays, own)
-        moments = reduce(_merged, (Moments(*share) for share in zip(*shares, strict=True)))
-        floor, shared_variance = np.float64(_VARIANCE_FLOOR), self.job.method.shared_variance
+        moments = reduce(
+            Moments.with_rows, (Moments(*share) for share in zip(*shares, strict=True))
+        )
+        floor, shared_variance = np.float64(VARIANCE_FLOOR), self.job.method.shared_variance
         model = model_from_moments(moments, floor, shared_variance)
         usable = np.isfinite(model.mean) & np.isfinite(model.variance)
         if not usable.all():
@@ -123,10 +123,6 @@ class LoneFit(NamedTuple):
         for X, y in self.dataset.train:
             if len(y):
                 yield host_moments(Data(X, y), n_classes)
-
-
-def _merged(one: Moments, other: Moments) -> Moments:
-    return Moments(*map(np.stack, zip(one, other, strict=True))).merge()
 
 
 def _recorded(run: Run) -> Record:

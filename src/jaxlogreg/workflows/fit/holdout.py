@@ -67,8 +67,7 @@ def hold_out(batches: Iterable[Rows], n_classes: int, fraction: float, seed: int
         own_strata.append(_strata(rows).astype(dtype))
         if rows.clusters is not None:
             own_clusters.append(rows.clusters.astype(np.int64))
-    shares = processes.gather_arrays(np.concatenate(own_strata))
-    strata = np.concatenate(shares)
+    strata, own = processes.join_arrays(np.concatenate(own_strata))
     names = of_all_processes(np.concatenate(own_clusters))
     clusters = _in_order_met(names) if len(names) else None
 
@@ -78,8 +77,6 @@ def hold_out(batches: Iterable[Rows], n_classes: int, fraction: float, seed: int
     if fraction:
         chosen = stratified_split(units[has_weight], min(fraction, most), seed)[1]
         is_test[np.flatnonzero(has_weight)[chosen]] = True
-    first = sum(map(len, shares[: processes.rank()]))
-    own = slice(first, first + len(shares[processes.rank()]))
     return Holdout(strata, clusters, _of_rows(is_test, clusters), own, seed, fraction > most)
 
 
