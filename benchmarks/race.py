@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from judge import allowed_gap, objective
 from ours import Result
-from peers import FOLDS_AT_ONCE
+from peers import FOLDS_AT_ONCE, peers_for
 from tuning import REACH, SPARE_SECONDS, Entrant, tune
 from workloads import Workload
 
@@ -63,9 +63,10 @@ def _best_threads(work: Workload, entrant: Entrant) -> Entrant:
     return min(timings, key=lambda each: each.seconds)
 
 
-def _field(work: Workload, optimum: np.ndarray) -> list[Entrant]:
+def _field(work: Workload, optimum: np.ndarray, skipped: Sequence[str]) -> list[Entrant]:
     """Tune the peers, and have the fastest confirm the optimum by going well beyond the gap."""
-    entrants = tune(work, optimum)
+    peers = [peer for peer in peers_for(work) if not any(word in peer.name for word in skipped)]
+    entrants = tune(work, optimum, peers)
     first = entrants[0]
     if first.setting is None:
         return entrants
@@ -78,9 +79,16 @@ def _field(work: Workload, optimum: np.ndarray) -> list[Entrant]:
 
 
 def race(
-    work: Workload, ours: Callable[..., Result], repeats: int, peers: list[Entrant] | None = None
+    work: Workload,
+    ours: Callable[..., Result],
+    repeats: int,
+    peers: list[Entrant] | None = None,
+    skipped: Sequence[str] = (),
 ) -> Standing:
-    """Alternate ``ours``, with its defaults, and the leading peers, tuned here unless given."""
+    """Alternate ``ours``, with its defaults, and the leading peers, tuned here unless given.
+
+    No peer is tuned whose name has one of the words in ``skipped``.
+    """
     fit = ours(work)
     reached = objective(work, fit.coefficients)
     optimum = np.minimum(reached, objective(work, ours(work, tol=1e-9).coefficients))
@@ -88,7 +96,7 @@ def race(
     if not (fit.converged and gap <= allowed_gap(work)):
         raise RuntimeError(f"our fit has converged={fit.converged}, at a relative gap of {gap:.1e}")
 
-    peers = peers or _field(work, optimum)
+    peers = peers or _field(work, optimum, skipped)
     close = [each for each in peers if each.setting and each.seconds <= _CLOSE * peers[0].seconds]
     functions = [partial(ours, work), *(_call(work, each) for each in close)]
     seconds, *medians = alternate(functions, repeats, _calls(close[0]) if close else 1)

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import joblib
 import numpy as np
 from judge import allowed_gap, objective
-from peers import Peer, Setting, peers_for
+from peers import Peer, Setting
 from workloads import Workload, saved
 
 # A trial does at most twice the work of the one before it. So if it takes more than twice the best
@@ -183,11 +183,11 @@ def _tune_one(path: Path, peer: Peer, optimum: np.ndarray, best: float) -> Entra
     return entrant
 
 
-def tune(work: Workload, optimum: np.ndarray) -> list[Entrant]:
-    """Return every peer that takes this kind of problem, fastest first."""
+def tune(work: Workload, optimum: np.ndarray, peers: list[Peer]) -> list[Entrant]:
+    """Return the peers at their best, fastest first."""
     entrants: list[Entrant] = []
     with saved(work) as path:
-        for peer in peers_for(work):
+        for peer in peers:
             best = min((entrant.seconds for entrant in entrants), default=math.inf)
             entrants.append(_tune_one(path, peer, optimum, best))
     return sorted(entrants, key=lambda entrant: entrant.seconds)
