@@ -22,7 +22,7 @@ import jaxlogreg as jlr
 MOST_BATCH_SECONDS = 0.03
 LEAST_RATIO = {"embeddings": 5.0, "independent": 5.0, "probe": 3.0}
 
-_PATIENCE = 10  # A peer that has run for this many times our time is not waited for.
+_PATIENCE = 12  # A peer that has run for this many times our time is not waited for.
 
 
 def timed(function: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
@@ -59,13 +59,16 @@ def race(kind: str, problem: Problem, repeats: int) -> None:
     """Print our time and each peer's, to the problem's gap."""
     ours = partial(jlr.solve, problem.X, problem.y, problem.n_classes, ALPHA)
     first, fit = timed(ours)
-    optimum = objective(problem, fit.params)  # A peer that gets lower is an error.
+    with jax.enable_x64(True):
+        start = jlr.Params(*(each.astype(float) for each in fit.params))
+        exact = jlr.solve(problem.X.astype(float), *ours.args[1:], init=start, tol=1e-7)
+    optimum = objective(problem, exact.params)
 
     def gap_of(found: Any) -> float:
         return objective(problem, found) / optimum - 1
 
-    if not fit.converged:
-        raise RuntimeError(f"our fit is {fit.status}")
+    if not (exact.converged and fit.converged and gap_of(fit.params) <= problem.gap):
+        raise RuntimeError(f"our fit is {fit.status}, at a gap of {gap_of(fit.params):.1e}")
     seconds, _ = timed(ours, repeats)
     print(f"\n{kind}: {problem.X.shape}, {problem.n_classes} classes, to a gap of {problem.gap}")
     print(f"  jaxlogreg: {seconds * 1e3:.1f} ms, {fit.steps} steps, first call {first:.1f} s")
@@ -74,7 +77,7 @@ def race(kind: str, problem: Problem, repeats: int) -> None:
         limit = min(_PATIENCE * seconds, fastest)
         iterations, gap = _tune(peer, gap_of, problem.gap, limit)
         if gap < -problem.gap / 10:
-            raise RuntimeError(f"{name} found a lower objective than we did")
+            raise RuntimeError(f"{name} found a lower objective than our reference")
         theirs, _ = timed(partial(peer, iterations), repeats if gap <= problem.gap else 1)
         fastest = min(fastest, theirs) if gap <= problem.gap else fastest
         verdict = "reached" if gap <= problem.gap else "NOT REACHED after"

@@ -16,6 +16,7 @@ from workloads import Workload
 
 _CLOSE = 1.3
 _LEAST_SECONDS = 0.1  # Shorter fits are timed several at a time.
+_MOST_CALLS = 30
 
 
 class Standing(NamedTuple):
@@ -99,7 +100,8 @@ def race(
     peers = peers or _field(work, optimum, skipped)
     close = [each for each in peers if each.setting and each.seconds <= _CLOSE * peers[0].seconds]
     functions = [partial(ours, work), *(_call(work, each) for each in close)]
-    seconds, *medians = alternate(functions, repeats, _calls(close[0]) if close else 1)
+    calls = min(_calls(close[0]), _MOST_CALLS) if close else 1
+    seconds, *medians = alternate(functions, repeats, calls)
     timings = [each._replace(seconds=median) for each, median in zip(close, medians, strict=True)]
     timings.sort(key=lambda each: each.seconds)
     return Standing(seconds, fit.steps, timings + peers[len(close) :])

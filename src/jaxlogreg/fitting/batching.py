@@ -17,7 +17,7 @@ from jax.custom_batching import custom_vmap
 
 from jaxlogreg.model.arrays import Array, PyTree, default_platform, is_traced
 from jaxlogreg.model.blas import single_threaded_blas
-from jaxlogreg.model.cores import COMPILER_OPTIONS, GPU_COMPILER_OPTIONS, n_cores, on_cores
+from jaxlogreg.model.cores import COMPILER_OPTIONS, n_cores, on_cores
 
 Function = Callable[..., PyTree]
 
@@ -28,21 +28,15 @@ _CHUNK_BYTES = 2 << 20
 def call_memberwise(function: Function, *arguments: PyTree) -> PyTree:
     """Call a hashable ``function`` of arrays, compiled, with this module's rule for ``vmap``."""
     if default_platform() != "cpu":
-        if is_traced(arguments):
-            return _compiled(function, *arguments)
-        with jax.core.eval_context():  # Only an outermost program may have options.
-            return _compiled_for_gpu(function, *arguments)
+        return _compiled(function, *arguments)
     call = custom_vmap(partial(_compiled, function))
     call.def_vmap(partial(_run_batch, function))
     return call(*arguments)
 
 
-def _call(function: Function, *arguments: PyTree) -> PyTree:
+@partial(jax.jit, static_argnums=0)
+def _compiled(function: Function, *arguments: PyTree) -> PyTree:
     return function(*arguments)
-
-
-_compiled = jax.jit(_call, static_argnums=0)
-_compiled_for_gpu = jax.jit(_call, static_argnums=0, compiler_options=GPU_COMPILER_OPTIONS)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The CPU's cores as a pool of threads, and the compiler's options."""
+"""The CPU's cores: a pool of threads, and the options for code that runs on them."""
 
 import os
 import threading
@@ -12,8 +12,6 @@ import jax
 COMPILER_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
 """jax 0.10's older code generator compiles a quarter sooner, and its code is as fast."""
 
-GPU_COMPILER_OPTIONS = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
-"""Trying out kernels for each product takes seconds, and a fit takes milliseconds."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

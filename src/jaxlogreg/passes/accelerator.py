@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from jaxlogreg.model.arrays import PyTree, float64_scope
-from jaxlogreg.model.cores import GPU_COMPILER_OPTIONS, pool
+from jaxlogreg.model.cores import pool
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.sparse import to_bcoo
 from jaxlogreg.passes.design import Frame
@@ -43,7 +43,7 @@ class AcceleratorRows:
             return _compiled_pass(kernel, block, arguments, self._data)
 
 
-@partial(jax.jit, static_argnums=(0, 1), compiler_options=GPU_COMPILER_OPTIONS)
+@partial(jax.jit, static_argnums=(0, 1))
 def _compiled_pass(kernel: Kernel, block: BlockSize, arguments: PyTree, data: Data) -> Tally:
     return DeviceRows(data, on_one_device=True).tally(kernel, arguments, block)
 

@@ -9,7 +9,9 @@ from jaxlogreg.model.data import Data
 from jaxlogreg.model.sparse import is_sparse
 from jaxlogreg.passes.rows import BlockSize, Kernel, Tally, read_slice, tally_blocks
 
-_ACCELERATOR_BLOCK_CELLS = 1 << 28  # It needs far more rows than a CPU to keep busy.
+# An accelerator needs far more rows than a CPU's cache holds to keep busy.
+_ACCELERATOR_BLOCK_FACTOR = 2048
+_MOST_ACCELERATOR_CELLS = 1 << 29
 
 
 @dataclass(frozen=True)
@@ -44,5 +46,5 @@ class DeviceRows:
 def _block_rows(n_rows: int, block: BlockSize) -> int:
     if default_platform() == "cpu":
         return n_rows if n_rows <= 4 * block.rows else block.rows
-    n_blocks = -(-n_rows * block.cells // _ACCELERATOR_BLOCK_CELLS)
-    return -(-n_rows // n_blocks)
+    most = max(_MOST_ACCELERATOR_CELLS // block.cells, 1)
+    return min(n_rows, block.rows * _ACCELERATOR_BLOCK_FACTOR, most)
