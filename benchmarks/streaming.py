@@ -22,8 +22,8 @@ import jaxlogreg as jlr
 
 _ROWS, _COLUMNS, _BATCH_ROWS = 4_000_000, 250, 100_000
 _PEER_GAP = 1e-4
-_RATES = np.geomspace(1e-4, 1e-1, 7)
-_PATIENCE = 4  # The peer runs for this many times our time.
+_RATES = np.geomspace(1e-5, 1e-2, 7)
+_PATIENCE = 2.5  # The peer runs for this many times our time.
 
 
 class Outcome(NamedTuple):
@@ -73,7 +73,7 @@ def _descend(work: workloads.Workload, scale: bool, rate: float, limit: float) -
         alpha=work.alpha / len(work.y),
         learning_rate="constant",
         eta0=rate,
-        average=_BATCH_ROWS,
+        average=_BATCH_ROWS + 1,  # Any sooner, and every batch would start from an intercept of 0.
         shuffle=False,
     )
     for batch in (batch for _ in count() for batch in _batches(work)):
