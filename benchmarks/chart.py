@@ -12,7 +12,8 @@ _ROW = re.compile(r"^\| (\w+) \| ([\d, x]+) \|.*s, ([\w-]+)[^|]*\| \**([\d.]+)x"
 def main() -> None:
     """Write ``docs/figures/speed.png``."""
     section = (_DOCS / "benchmarks.md").read_text(encoding="utf-8").split("\n## ")[2]
-    rows = sorted(_ROW.findall(section), key=lambda cells: float(cells[3]))
+    table = next(block for block in section.split("\n\n") if block.startswith("|"))
+    rows = sorted(_ROW.findall(table), key=lambda cells: float(cells[3]))
     figure = Figure(figsize=(7.2, 0.24 * len(rows) + 0.7), layout="constrained")
     axes = figure.subplots()
     names = [f"{kind.replace('_', ' ')}, {shape}" for kind, shape, *_ in rows]
