@@ -207,3 +207,16 @@ def test_columns_are_never_taken_by_position(model):
     with pytest.warns(UserWarning, match="does not have valid feature names"):
         model.predict(TINY_X)
     assert not hasattr(model.fit(TINY_X, TINY_Y), "feature_names_in_")
+
+
+@pytest.mark.parametrize(
+    "labels", [[0, 1], [3, 700], [5, 2000], [-1, 1], [False, True], ["a", "b"]]
+)
+def test_the_score_is_the_accuracy(labels):
+    X, y = synthetic(0, 80, 3)
+    y = np.array(labels)[y]
+    model = LogisticRegression().fit(X, y)
+    assert model.classes_.tolist() == labels
+    assert 0.5 < model.score(X, y) == model.score(X, y.tolist()) < 1
+    with pytest.raises(ValueError, match="inconsistent numbers"):
+        model.score(X, y[:1])

@@ -201,3 +201,16 @@ def test_rows_that_a_jit_has_closed_over_in_float32_still_serve_in_float64():
     traced = jax.jit(lambda params: jlr.loss(params, X, y))
     assert_allclose(traced(params), 4 * np.log(2), rtol=1e-6)
     assert_allclose(jlr.loss(jax.device_get(params), X, y), 4 * np.log(2), rtol=1e-14)
+
+
+@pytest.mark.usefixtures("x64")
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_sums_over_chunks_of_numpy_rows_count_the_penalty_once(n_classes, monkeypatch):
+    monkeypatch.setattr("jaxlogreg.model.chunks._CHUNK_CELLS", 1)
+    rng, classes = np.random.default_rng(0), () if n_classes == 2 else (n_classes,)
+    X, y, weight = rng.normal(size=(301, 4)), rng.integers(n_classes, size=301), rng.random(301)
+    params = jlr.Params(rng.normal(size=(*classes, 4)), rng.normal(size=classes))
+    rest = (y, 3.0, 0.5, weight, rng.normal(size=(301, *classes)))
+    for function in (jlr.loss, jlr.closed_form_grad, jlr.closed_form_hessian):
+        chunked, whole = (function(params, rows, *rest) for rows in (X, jnp.asarray(X)))
+        jax.tree.map(lambda *both: assert_allclose(*both, rtol=1e-10), chunked, whole)

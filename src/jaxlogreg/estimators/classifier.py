@@ -90,6 +90,17 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         scores = self._scores(X)
         return log_expit(_both_signs(scores)) if scores.ndim == 1 else log_softmax(scores, axis=1)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the weighted share of the rows that `predict` gets right."""
+        kind = y.dtype.kind if type(y) is np.ndarray and sample_weight is None else "O"
+        if (
+            kind in "biuU"
+            and (found := self.predict(X)).dtype.kind == kind
+            and found.shape == y.shape
+        ):
+            return float(np.mean(y == found))  # Such labels cannot fail scikit-learn's slow checks.
+        return float(super().score(X, y, sample_weight))
+
     def __sklearn_tags__(self) -> Any:
         """Declare that X may be sparse."""
         tags = super().__sklearn_tags__()

@@ -38,6 +38,11 @@ def number_labels(y: Any, name: str = "y") -> tuple[Array, Array]:
         raise ValueError(f"{name} should be a 1d array of labels, not {given}")
     if labels.dtype.kind in "OT":
         classes, codes = _number_objects(labels.tolist(), name)
+    elif labels.dtype.kind in "biu" and labels.size and 0 <= labels.min() <= labels.max() < 1024:
+        codes = labels.astype(np.intp)  # Counting is several times faster than `np.unique`.
+        is_used = np.bincount(codes) > 0
+        classes = is_used.nonzero()[0].astype(labels.dtype)
+        codes = codes if is_used.all() else (is_used.cumsum() - 1)[codes]
     else:
         classes = np.unique(labels)
         if classes.dtype.kind in "fmM" and np.isnan(classes).any():

@@ -16,6 +16,7 @@ import numpy as np
 import scipy.sparse
 from jax.typing import DTypeLike
 
+from jaxlogreg.model.blas import single_threaded_blas
 from jaxlogreg.model.sparse import cast_sparse, is_jax_sparse, is_sparse, sparse_matmul, to_bcoo
 
 Array: TypeAlias = Any
@@ -57,6 +58,12 @@ def float_dtype(*trees: PyTree) -> np.dtype[Any]:
     return jnp.result_type(jnp.float32, *map(jax.dtypes.canonicalize_dtype, dtypes))
 
 
+def host_float_dtype(*arrays: Array | None) -> type[np.floating[Any]]:
+    """Return the type in which the host computes: float32 only if no array is wider or whole."""
+    dtypes = [each.dtype for each in arrays if each is not None]
+    return np.float32 if all(d.itemsize <= 4 and d.kind in "fV" for d in dtypes) else np.float64
+
+
 def cast(tree: PyTree, dtype: DTypeLike) -> PyTree:
     """Convert every array to a JAX array of one type, and every sparse matrix to a BCOO."""
     return jax.tree.map(
@@ -90,6 +97,11 @@ def matmul(left: Array, right: Array) -> Array:
     return jnp.matmul(left, right, precision=full_precision(jnp.result_type(left, right)))
 
 
+def read_slice(array: Array, first: Array, size: int) -> Array:
+    """Return ``array[first : first + size]`` for a traced ``first``."""
+    return jax.lax.dynamic_slice_in_dim(array, first, size, allow_negative_indices=False)
+
+
 @contextmanager
 def float64_scope() -> Iterator[None]:
     """Run JAX at once and with 64-bit types, even inside a caller's ``jit``."""
@@ -99,6 +111,13 @@ def float64_scope() -> Iterator[None]:
             "joblib, or with multiprocessing.get_context('spawn')"
         )
     with jax.enable_x64(True), jax.core.eval_context():
+        yield
+
+
+@contextmanager
+def host_scope() -> Iterator[None]:
+    """Set the host up for a fit. A trial that overflows is rejected, so NumPy need not warn."""
+    with float64_scope(), single_threaded_blas(), np.errstate(all="ignore"):
         yield
 
 

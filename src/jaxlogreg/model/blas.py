@@ -4,16 +4,28 @@ After each call its idle threads spin for tens of milliseconds, which halves the
 """
 
 import threading
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
-from threadpoolctl import ThreadpoolController
-
-_controller = cache(ThreadpoolController)
+from threadpoolctl import LibController, ThreadpoolController
 
 
-def single_threaded_blas() -> AbstractContextManager[object]:
+@cache
+def _libraries() -> list[LibController]:
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
     """Limit BLAS to one thread. The limit is process-wide, so only the main thread sets it."""
-    if threading.current_thread() is not threading.main_thread():
-        return nullcontext()
-    return _controller().limit(limits=1, user_api="blas")
+    # `ThreadpoolController.limit` describes every library first, which a small fit would feel.
+    is_main = threading.current_thread() is threading.main_thread()
+    before = [(each, each.get_num_threads()) for each in _libraries()] if is_main else []
+    try:
+        for library, _ in before:
+            library.set_num_threads(1)
+        yield
+    finally:
+        for library, n_threads in before:
+            library.set_num_threads(n_threads)

@@ -3,21 +3,40 @@
 A chunk's temporary arrays stay in the cache, and memory stays small.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial, reduce
 
+import jax
 import numpy as np
 
-from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.arrays import Array, PyTree
 from jaxlogreg.model.blas import single_threaded_blas
-from jaxlogreg.model.cores import on_cores
+from jaxlogreg.model.cores import n_cores, on_cores
 
 _CHUNK_CELLS = 1 << 18
 _LEAST_CHUNK_ROWS = 64
+_MOST_CHUNKS_AT_ONCE = 2  # So few are not worth sharing among threads.
 
 
 def chunk_rows(row_cells: int) -> int:
     """Return the number of rows in a chunk, if each takes this many numbers in and out."""
     return max(_CHUNK_CELLS // row_cells, _LEAST_CHUNK_ROWS)
+
+
+def sum_chunks(function: Callable[[slice], PyTree], size: int, n_rows: int) -> PyTree:
+    """Add up the pytrees that ``function`` gives for each ``size`` rows, on several threads."""
+    if n_rows <= _MOST_CHUNKS_AT_ONCE * size:
+        return function(slice(0, None))
+
+    def total(trees: Iterable[PyTree]) -> PyTree:
+        return reduce(partial(jax.tree.map, np.add), trees)
+
+    def share(firsts: Array) -> PyTree:
+        return total(function(slice(first, first + size)) for first in firsts)
+
+    firsts = range(0, n_rows, size)
+    with single_threaded_blas():
+        return total(on_cores(share, np.array_split(firsts, min(n_cores(), len(firsts)))))
 
 
 def map_chunks(function: Callable[..., Array], size: int, X: Array, *others: Array | None) -> Array:

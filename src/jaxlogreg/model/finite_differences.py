@@ -6,6 +6,7 @@ agree within their error bars until truncation error appears; the tightest of th
 """
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,7 +19,7 @@ _STEP_GROWTH = 4.0
 _UNRESOLVED_STEP_GROWTH = 32.0
 _SMALLEST_STEP = 1e-30
 _LARGEST_STEP = 1e30
-_LOCAL_STEP = 1e-4
+_LOCAL_STEP, _LIKELY_STEP = 1e-4, 3e-6
 _NOISE_MARGIN = 4.0
 
 
@@ -27,6 +28,10 @@ class Estimate(NamedTuple):
 
     value: float
     error: float
+
+
+def _is_close(value: float, expected: float, rtol: float) -> bool:
+    return abs(value - expected) < rtol / 4 * abs(expected)
 
 
 class Differences:
@@ -51,10 +56,10 @@ class Differences:
         moved[index] = coordinate
         return self._function(moved)
 
-    def _ladder(self, index: int) -> Iterator[tuple[float, Estimate]]:
+    def _ladder(self, index: int, first: float = 0) -> Iterator[tuple[float, Estimate]]:
         """Yield steps and their estimates, while the function stays finite."""
         centre = float(self._point[index])
-        step = max(64 * self._eps * abs(centre), _SMALLEST_STEP)
+        step = max(64 * self._eps * abs(centre), _SMALLEST_STEP, first)
         while step <= _LARGEST_STEP * max(abs(centre), 1e-15):
             above, below = self._at(index, centre + step), self._at(index, centre - step)
             if not np.isfinite(above - below):
@@ -65,6 +70,13 @@ class Differences:
             resolved = max(abs(above - self.value), abs(below - self.value)) > 10 * noise
             step *= _STEP_GROWTH if resolved else _UNRESOLVED_STEP_GROWTH
 
+    def _confirm(self, index: int, step: float, expected: float, rtol: float) -> Estimate | None:
+        """Try the two rungs from ``step`` on, at which most climbs would end."""
+        rungs = [each.value for _, each in islice(self._ladder(index, step), 2)]
+        if sum(_is_close(each, expected, rtol) for each in rungs) < 2:
+            return None
+        return Estimate(rungs[1], rtol / 4 * abs(expected))
+
     def partial(self, index: int, expected: float, rtol: float) -> Estimate:
         """Estimate one partial derivative.
 
@@ -72,12 +84,15 @@ class Differences:
         ``rtol``. A wrong value cannot do that by chance, and it clears a right one even where
         cancellation inside the function has made the error bars too tight.
         """
+        size = abs(float(self._point[index])) or 1
+        if matched := self._confirm(index, _LIKELY_STEP * size, expected, rtol):
+            return matched
         best = Estimate(np.nan, np.inf)
         low, high, matches = -np.inf, np.inf, 0
         earlier: list[Estimate] = []
         local = _LOCAL_STEP * max(abs(float(self._point[index])), 1)
         for step, estimate in self._ladder(index):
-            close = abs(estimate.value - expected) < rtol / 4 * abs(expected)
+            close = _is_close(estimate.value, expected, rtol)
             matches = matches + 1 if close and (step <= local or low <= high) else 0
             if matches == 2:
                 return Estimate(estimate.value, rtol / 4 * abs(expected))

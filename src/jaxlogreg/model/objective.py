@@ -15,15 +15,18 @@ from jaxlogreg.model.arrays import (
     cast,
     float64_scope,
     float_dtype,
+    host_float_dtype,
     in_jax,
     is_traced,
 )
+from jaxlogreg.model.chunks import chunk_rows, sum_chunks
 from jaxlogreg.model.cross_entropy import cross_entropy
 from jaxlogreg.model.data import Data, check_data, check_params, on_host
 from jaxlogreg.model.params import Params
 from jaxlogreg.model.penalty import Penalty, check_penalty
 from jaxlogreg.model.prediction import linear_scores, logits
 from jaxlogreg.model.row_calls import RowFunction, map_rows
+from jaxlogreg.model.sparse import is_sparse
 
 
 def _log_losses(scores: Array, y: Array) -> tuple[Array]:
@@ -77,19 +80,29 @@ def call_with_loss_arguments(
 ) -> PyTree:
     """Check and cast the arguments of `loss`, and pass them to ``function``.
 
-    It gets NumPy's or SciPy's rows as they are, so that a new shape waits for no compilation.
+    It must be a sum over rows, plus a term that is linear in ``alpha``. It gets NumPy's or SciPy's
+    rows as they are, so that a new shape waits for no compilation.
     """
     params, X = check_params(params, X, sparse=sparse)
     data = check_data(X, y, sample_weight, offset, params.intercept.shape)
     penalty = check_penalty(alpha, l1_ratio)
     if in_jax(X) or X.ndim != 2 or not X.shape[0] or is_traced(params, data, penalty):
         return call_like(X, _compiled, function, params, data, penalty)
-    with float64_scope(), np.errstate(all="ignore"):
-        dtype = float_dtype(params, X, data.offset)
-        result = function(
-            Params(*(np.asarray(each, dtype) for each in params)), on_host(data), penalty
-        )
-    return jax.tree.map(lambda leaf: np.asarray(leaf, dtype)[()], result)
+    dtype = host_float_dtype(*params, X, data.offset)
+    params, data = Params(*(np.asarray(each, dtype) for each in params)), on_host(data)
+
+    def on_rows(rows: slice) -> PyTree:
+        with float64_scope(), np.errstate(all="ignore"):
+            return function(
+                params,
+                data.take(rows) if size < len(data.y) else data,
+                Penalty(0, 0) if rows.start else penalty,
+            )
+
+    # A chunk's result may be a Hessian, which must be cheap beside the chunk.
+    size = X.shape[0] if is_sparse(X) else max(chunk_rows(1 + X.shape[1]), 4 * params.coef.size)
+    total = sum_chunks(on_rows, size, X.shape[0])
+    return jax.tree.map(lambda leaf: np.asarray(leaf, dtype)[()], total)
 
 
 def loss(

@@ -19,6 +19,7 @@ from jaxlogreg.model.arrays import (
     cast,
     constant,
     float_dtype,
+    host_float_dtype,
     in_jax,
     is_traced,
     matmul,
@@ -64,6 +65,8 @@ def _split(scores: Array) -> tuple[Array, Array]:
 
 def _probabilities(scores: Array, binary: bool) -> Array:
     xp = namespace(scores)
+    if binary and xp is np:  # With no derivative to keep finite, the odds may overflow.
+        return 1 / (1 + np.exp(-scores))
     if binary:
         positive, odds = _split(scores)
         return xp.where(positive, 1, odds) / (1 + odds)
@@ -73,6 +76,8 @@ def _probabilities(scores: Array, binary: bool) -> Array:
 
 def _log_probabilities(scores: Array, binary: bool) -> Array:
     xp = namespace(scores)
+    if binary and xp is np:  # NumPy's `where` costs more than its logarithm.
+        return np.minimum(scores, 0) - np.log1p(np.exp(-abs(scores)))
     if binary:
         positive, odds = _split(scores)
         return xp.where(positive, 0, scores) - xp.log1p(odds)
@@ -110,10 +115,8 @@ def _compiled(
 
 
 def _linear_scorer(params: Params, X: Array, offset: Array) -> Callable[[Array], Array]:
-    """Return `linear_scores` as a function of NumPy or SciPy rows: in float32 only if all are."""
-    arrays = (X, *params) if offset is None else (X, *params, offset)
-    narrow = all(each.dtype.itemsize <= 4 and each.dtype.kind in "fV" for each in arrays)
-    dtype = np.float32 if narrow else np.float64
+    """Return `linear_scores` as a function of NumPy or SciPy rows."""
+    dtype = host_float_dtype(X, *params, offset)
     params = Params(np.asarray(params.coef, dtype), np.asarray(params.intercept, dtype))
     return lambda rows: linear_scores(params, rows.astype(dtype, copy=False))
 
