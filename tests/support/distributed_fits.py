@@ -54,13 +54,13 @@ for cut in (0, 7, 41_000):
 
 own = share(41_000, X, y)
 monitor = jlr.Monitor(checkpoint=folder / f"{rank}.npz", resume=True, interval_seconds=0)
-jlr.solve(*own, distributed=True, monitor=monitor, max_steps=whole.steps - 1)
+jlr.solve(*own, distributed=True, monitor=monitor, max_steps=together.steps - 1)
 assert (folder / f"{rank}.npz").exists() == (rank == 0)
 with pytest.raises(ValueError, match="other data"):
     jlr.solve(own[0] + rank, own[1], distributed=True, monitor=monitor)
 resumed = jlr.solve(*own, distributed=True, monitor=monitor)
 assert_same(resumed, whole)
-assert resumed.steps < whole.steps
+assert resumed.steps < together.steps
 
 X, y = X[::100], y[::100]
 for message, arguments in {

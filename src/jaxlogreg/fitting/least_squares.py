@@ -9,8 +9,7 @@ from jax.typing import ArrayLike
 
 from jaxlogreg.fitting.solver.frame import choose_frame, to_params
 from jaxlogreg.fitting.solver.linear_algebra import eigh, svd
-from jaxlogreg.model.arrays import Array, call_like, float64_scope, float_dtype, is_traced, matmul
-from jaxlogreg.model.blas import single_threaded_blas
+from jaxlogreg.model.arrays import Array, call_like, float_dtype, host_scope, is_traced, matmul
 from jaxlogreg.model.data import (
     Data,
     check_count,
@@ -66,7 +65,7 @@ def least_squares(
     penalty, fit_intercept = check_penalty(alpha, 0.0), bool(fit_intercept)
     if isinstance(data.X, np.ndarray):
         if len(data.X) > data.X.shape[1] and not is_traced(data, penalty):
-            with float64_scope(), single_threaded_blas(), np.errstate(all="ignore"):
+            with host_scope():
                 quick = _by_normal_equations(on_host(data), penalty.l2, classes, fit_intercept)
             if quick is not None:
                 return quick

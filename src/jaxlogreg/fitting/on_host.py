@@ -8,14 +8,13 @@ import numpy as np
 
 from jaxlogreg.fitting.observer import Observer
 from jaxlogreg.fitting.requests import Request
-from jaxlogreg.fitting.solver.descent import Outcome
 from jaxlogreg.fitting.solver.fits import Fit, Limits, find_optimum
 from jaxlogreg.fitting.solver.frame import widen
+from jaxlogreg.fitting.solver.outcome import Outcome
 from jaxlogreg.fitting.solver.task import Task
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.fitting.supply import Supply, shared_supply, supply
-from jaxlogreg.model.arrays import Array, PyTree, float64_scope, float_dtype, in_jax, is_traced
-from jaxlogreg.model.blas import single_threaded_blas
+from jaxlogreg.model.arrays import Array, PyTree, float_dtype, host_scope, in_jax, is_traced
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.params import Params, class_shape
 from jaxlogreg.model.penalty import Penalty
@@ -44,8 +43,7 @@ def _values(X: Array) -> Array:
 def fit_on_host(request: Request, penalties: Sequence[Penalty], init: Params | None) -> list[Fit]:
     """Fit penalties that weaken in turn, starting from the last fit that converged."""
     observer, n_classes = request.observer or Observer(), request.form.n_classes
-    # Overflow and 0 / 0 are part of the method: a trial that meets them is rejected.
-    with observer.watching(), float64_scope(), single_threaded_blas(), np.errstate(all="ignore"):
+    with observer.watching(), host_scope():
         prepare = shared_supply if request.distributed else supply
         rows = prepare(request.rows, n_classes, observer.read)
         if request.distributed:

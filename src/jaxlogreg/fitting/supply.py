@@ -1,5 +1,6 @@
 """From a caller's rows to the `Source` that the host's loop fits: in memory, streamed or shared."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -80,8 +81,9 @@ def _own(
 
 def _in_memory(data: Data, n_classes: int, columns: Array | None = None) -> Supply:
     X = data.X
+    narrowed = data if columns is None else data._replace(X=X[:, columns])
     return Supply(
-        HostSource(data if columns is None else data._replace(X=X[:, columns])),
+        HostSource(narrowed, n_logits=math.prod(class_shape(n_classes))),
         Census.of(data, n_classes),
         X.shape[1],
         not is_sparse(X) and X.nbytes >= LARGE_BYTES and X.dtype == np.float32,

@@ -1,7 +1,5 @@
 """From a sample to its estimate and the information there, or to the reason why there is none."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +17,7 @@ from jaxlogreg.inference.existence.separation import FLAT_OPTIMUM, SeparationErr
 from jaxlogreg.inference.likelihood import Likelihood, scores_of, slopes_and_curvatures
 from jaxlogreg.inference.sample import Sample
 from jaxlogreg.inputs.advice import ADVICE
-from jaxlogreg.model.arrays import Array, float64_scope
-from jaxlogreg.model.blas import single_threaded_blas
+from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import Data, require_finite
 from jaxlogreg.model.row_calls import map_rows
 
@@ -67,13 +64,6 @@ class Estimate(NamedTuple):
         values[:, ~self.basis.estimable] = np.nan
         values = values[:, int(not self.sample.fit_intercept) :]
         return values[0] if len(values) == 1 else values
-
-
-@contextmanager
-def on_host() -> Iterator[None]:
-    """Work in float64. A trial that overflows is rejected, so NumPy need not warn of it."""
-    with float64_scope(), single_threaded_blas(), np.errstate(all="ignore"):
-        yield
 
 
 def _basis(sample: Sample) -> Basis:

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from jaxlogreg.inference.estimation import estimate_firth, estimate_mle, on_host
+from jaxlogreg.inference.estimation import estimate_firth, estimate_mle
 from jaxlogreg.inference.results.table import Inference
 from jaxlogreg.inference.sample import read_sample
 from jaxlogreg.inputs.matrices import require_finite_cells
+from jaxlogreg.model.arrays import host_scope
 
 _METHODS = {"mle": estimate_mle, "firth": estimate_firth}
 
@@ -65,7 +66,7 @@ def infer(
     sample, given = read_sample(X, arguments, bool(fit_intercept), baselines or {})
     if method == "firth" and sample.n_classes > 2:
         raise ValueError(f"Firth's method takes two classes, but y has {sample.n_classes}")
-    with on_host():
+    with host_scope():
         try:
             estimate = _METHODS[method](sample)
         except ValueError:

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from jaxlogreg.fitting.baseline import against_first, baseline_loss
-from jaxlogreg.fitting.solver.curvature.dense import hessian_blocks
+from jaxlogreg.fitting.solver.curvature.dense import hessian_blocks, join_pairs
 from jaxlogreg.fitting.solver.problem import Point, Problem
 from jaxlogreg.inference.basis import Basis
 from jaxlogreg.model.arrays import Array
@@ -58,10 +58,8 @@ class Likelihood:
         blocks = blocks[:, self.columns][:, :, self.columns]
         if len(blocks) == 1:
             return blocks[0]
-        first, second = np.triu_indices(self.problem.present.size)
-        pair = np.zeros((self.problem.present.size,) * 2, int)
-        pair[first, second] = pair[second, first] = np.arange(len(first))
-        return blocks[pair[1:, 1:]].transpose(0, 2, 1, 3).reshape(len(theta), len(theta))
+        later = slice(blocks.shape[1], None)
+        return join_pairs(blocks, self.problem.present.size)[later, later]
 
 
 def scores_of(design: Array, theta: Array, offset: Array | None, rows: slice) -> Array:

@@ -9,9 +9,10 @@ from typing import TypeVar
 
 import jax
 
-COMPILER_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
-"""jax 0.10's older code generator compiles a quarter sooner, and its code is as fast."""
-
+COMPILER_OPTIONS: dict[str, str | bool | int] = {"xla_cpu_prefer_vector_width": 512}
+"""For code that runs on the CPU. The compiler uses the widest vectors that it has, up to these."""
+if jax.__version_info__ < (0, 11):  # Its older code generator compiles sooner, to code as fast.
+    COMPILER_OPTIONS["xla_cpu_use_fusion_emitters"] = False
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

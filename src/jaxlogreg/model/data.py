@@ -88,7 +88,7 @@ def as_rows(X: Any, sparse: bool) -> Array:
 
 def require(name: str, values: Array, valid: Array, rule: str) -> None:
     """Raise an error that shows the first entry that is not ``valid``."""
-    if not np.all(valid):
+    if not np.asarray(valid).all():
         index = tuple(np.argwhere(~np.asarray(valid))[0].tolist())
         place = f"{name}{list(index)}" if index else name
         raise ValueError(f"{name} must be {rule}, but {place} is {values[index]}")
@@ -106,13 +106,14 @@ def check_per_row(name: str, value: Any, shape: tuple[int, ...], X: Array) -> Ar
 
 def check_number(name: str, value: Any, upper: float = np.inf) -> Array:
     """Return a scalar setting, which must be finite and lie between 0 and ``upper``."""
-    array = as_array(name, value)
-    if array.shape != ():
-        raise ValueError(f"{name} must be one number, not shape {array.shape}; use jax.vmap")
-    if is_traced(array):
-        return array
-    number = float(array)
-    if not (0 <= number <= upper and np.isfinite(number)):
+    if not isinstance(value, float):
+        value = as_array(name, value)
+        if value.shape != ():
+            raise ValueError(f"{name} must be one number, not shape {value.shape}; use jax.vmap")
+        if is_traced(value):
+            return value
+    number = float(value)
+    if not 0 <= number <= upper or number == np.inf:
         rule = f"between 0 and {upper}" if upper < np.inf else "finite and at least 0"
         raise ValueError(f"{name} must be {rule}, not {number}")
     return number

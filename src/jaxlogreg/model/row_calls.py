@@ -1,23 +1,32 @@
-"""Apply a JAX function of rows to NumPy arrays, so that a new number of rows compiles nothing."""
+"""Apply a JAX function of rows to NumPy arrays, so that a new number of rows compiles nothing.
 
+On few rows the cost is that of the call. So the arguments travel as one padded array, and so do
+the results, and the program is a loop that stops at the last real row.
+"""
+
+import math
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
+from itertools import accumulate, pairwise
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.arrays import Array, read_slice
 from jaxlogreg.model.cores import COMPILER_OPTIONS, cpu_device
 
 RowFunction = Callable[..., Sequence[Array]]
+Shapes = tuple[tuple[int, ...], ...]
 
 SCRATCH_CELLS = 1 << 23
 """The most numbers that a chunk of rows may expand to."""
 
-_CHUNK_ROWS = (256, 16_384)
-_CHUNK_LOGITS = 1 << 16
-_MOST_INLINE_ROWS, _INLINE_GROUP = 2048, 16
+_LEAST_CHUNK_LOGITS, _MOST_CHUNK_LOGITS, _MOST_CHUNK_ROWS = 1024, 1 << 16, 16_384
+# JAX hands a program to another thread, for some 40 microseconds, unless it looks cheap, and it
+# counts a loop's body only once. So rows with one logit go a few at a time.
+_GROUP_ROWS, _GROUP_ROWS_OF_CLASSES = 16, 128
 
 
 def map_rows(function: RowFunction, *arrays: Array) -> list[Array]:
@@ -25,37 +34,81 @@ def map_rows(function: RowFunction, *arrays: Array) -> list[Array]:
 
     The first array holds the logits. A row's results may be as large as their square.
     """
-    n_rows, n_logits = len(arrays[0]), arrays[0][0].size
-    least = max(min(_CHUNK_ROWS[0], SCRATCH_CELLS // n_logits**2), 8)
-    most = max(min(_CHUNK_ROWS[1], _CHUNK_LOGITS // n_logits), least)
-    size = 1 << (min(max(n_rows, least), most) - 1).bit_length()
-    compiled = _compiled(function, arrays[0].ndim == 1 and size <= _MOST_INLINE_ROWS)
-    with jax.default_device(cpu_device()):
-        started = [
-            (n_rows - first, compiled(*[_padded(each[first:], size) for each in arrays]))
-            for first in range(0, n_rows, size)
+    n_rows = len(arrays[0])
+    program = _program_for(function, tuple([each.shape[1:] for each in arrays]), n_rows)
+    size = program.size
+    if n_rows <= size:
+        return program.unpack(np.asarray(program.start(arrays)), n_rows)
+    firsts = range(0, n_rows, size)
+    chunks = [program.start([each[first : first + size] for each in arrays]) for first in firsts]
+    return program.unpack(np.concatenate(chunks, axis=1), n_rows)
+
+
+class _Program:
+    """``function``, compiled for up to ``size`` rows whose arguments have the given shapes."""
+
+    def __init__(self, function: RowFunction, shapes: Shapes, size: int) -> None:
+        self.size, self._function, self._shapes = size, function, shapes
+        self._group = min(_GROUP_ROWS_OF_CLASSES if shapes[0] else _GROUP_ROWS, size)
+        *self._starts, self._length = _offsets(shapes, size)
+        packed = jax.ShapeDtypeStruct((self._length + 1,), np.float64)
+        with jax.default_device(cpu_device()):
+            self._compiled = jax.jit(self._on_chunk).lower(packed).compile(COMPILER_OPTIONS)
+
+    def start(self, arrays: Sequence[Array]) -> Array:
+        """Return the packed results, which may still be on their way."""
+        packed = np.zeros(self._length + 1)
+        for start, each in zip(self._starts, arrays, strict=True):
+            packed[start : start + each.size] = each.ravel()
+        packed[-1] = len(arrays[0])
+        return self._compiled(packed)
+
+    def unpack(self, results: Array, n_rows: int) -> list[Array]:
+        """Return views of the real rows' results."""
+        return [
+            results[cells, :n_rows].T.reshape(n_rows, *shape) if shape else results[cells, :n_rows]
+            for cells, shape in self._results
         ]
-    chunks = [[np.asarray(each)[:n_real] for each in results] for n_real, results in started]
-    return chunks[0] if len(chunks) == 1 else list(map(np.concatenate, zip(*chunks, strict=True)))
+
+    def _on_chunk(self, packed: Array) -> Array:
+        group = self._group
+
+        @jax.jit(inline=True)  # So that it is traced once.
+        def on_group(packed: Array, number: Array) -> Sequence[Array]:
+            def read(start: int, shape: tuple[int, ...]) -> Array:
+                cells = group * math.prod(shape)
+                return read_slice(packed, start + number * cells, cells).reshape(group, *shape)
+
+            return self._function(*map(read, self._starts, self._shapes))
+
+        def fill(number: Array, results: Array) -> Array:
+            part = jnp.concatenate([each.reshape(group, -1).T for each in on_group(packed, number)])
+            return lax.dynamic_update_slice_in_dim(
+                results, part, number * group, axis=1, allow_negative_indices=False
+            )
+
+        n_groups = (packed[-1].astype(int) + group - 1) // group
+        shapes = tuple(each.shape[1:] for each in on_group.eval_shape(packed, n_groups))
+        offsets = _offsets(shapes, 1)
+        self._results = [
+            (slice(first, end) if shape else first, shape)
+            for (first, end), shape in zip(pairwise(offsets), shapes, strict=True)
+        ]
+        return lax.fori_loop(0, n_groups, fill, jnp.zeros((offsets[-1], self.size)))
 
 
-@cache
-def _compiled(function: RowFunction, inline: bool) -> RowFunction:
-    """Compile ``function``; if ``inline``, as a loop over a few rows at a time.
-
-    JAX hands a program to another thread, for some 40 microseconds, unless it looks cheap, and it
-    counts a loop's body only once.
-    """
-
-    def looped(*arrays: Array) -> Sequence[Array]:
-        groups = [each.reshape(-1, _INLINE_GROUP) for each in arrays]
-        results = lax.map(lambda group: function(*group), groups)
-        return [each.reshape(-1, *each.shape[2:]) for each in results]
-
-    return jax.jit(looped if inline else function, compiler_options=COMPILER_OPTIONS)
+_program = cache(_Program)
 
 
-def _padded(array: Array, size: int) -> Array:
-    padded = np.zeros((size, *array.shape[1:]))
-    padded[: len(array)] = array[:size]
-    return padded
+@lru_cache(maxsize=64)
+def _program_for(function: RowFunction, shapes: Shapes, n_rows: int) -> _Program:
+    n_logits = math.prod(shapes[0])
+    least = max(_LEAST_CHUNK_LOGITS // n_logits, 256)
+    most = min(max(_MOST_CHUNK_LOGITS // n_logits, least), _MOST_CHUNK_ROWS)
+    wanted = min(max(n_rows, least), most, max(SCRATCH_CELLS // n_logits**2, 8))
+    return _program(function, shapes, 1 << (wanted - 1).bit_length())
+
+
+def _offsets(shapes: Shapes, n_rows: int) -> list[int]:
+    """Return where arrays of such rows begin when laid end to end, and then their end."""
+    return list(accumulate((n_rows * math.prod(shape) for shape in shapes), initial=0))

@@ -38,7 +38,7 @@ class Census(NamedTuple):
             xp.zeros(class_shape(n_classes), weight.dtype)
             if offset is None
             else xp.einsum("i,i...", weight, offset),
-            xp.min(weight, where=weight > 0, initial=np.inf),
+            weight.min(where=weight > 0, initial=np.inf),
             has_sides,
         )
 
@@ -55,7 +55,7 @@ class Census(NamedTuple):
 def _class_totals(y: Array, weight: Array, n_classes: int) -> Array:
     xp = namespace(weight)
     if n_classes == 2:
-        return xp.stack([xp.einsum("i,i", weight, 1 - y), xp.einsum("i,i", weight, y)])
+        return xp.asarray([xp.einsum("i,i", weight, 1 - y), xp.einsum("i,i", weight, y)])
     if xp is np:
         return np.bincount(y.astype(int, copy=False), weight, minlength=n_classes)
     return jnp.bincount(y.astype(int), weight, length=n_classes)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import jax
 
-from jaxlogreg.model.arrays import PyTree, cast, default_platform
+from jaxlogreg.model.arrays import PyTree, cast, default_platform, read_slice
 from jaxlogreg.model.data import Data
 from jaxlogreg.model.sparse import is_sparse
-from jaxlogreg.passes.rows import BlockSize, Kernel, Tally, read_slice, tally_blocks
+from jaxlogreg.passes.rows import BlockSize, Kernel, Tally, tally_blocks
 
 # An accelerator needs far more rows than a CPU's cache holds to keep busy.
 _ACCELERATOR_BLOCK_FACTOR = 2048

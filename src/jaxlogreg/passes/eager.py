@@ -19,11 +19,18 @@ from jaxlogreg.model.row_calls import SCRATCH_CELLS, map_rows
 from jaxlogreg.passes.design import Frame
 from jaxlogreg.passes.rows import BlockSize, Kernel, Tally
 
-_PART_CELLS = 1 << 20  # A part is read several times in a pass, so it should stay in cache.
-_LEAST_THREADED_CELLS = 1 << 20
-_GRAM_BLOCK_CELLS = 1 << 15
+_PART_CELLS = 3 << 19  # A part is read several times in a pass, so it should stay in cache.
+LEAST_THREADED_CELLS = 3 << 19
+"""Fewer cells than this are held as one block."""
+
+_CELLS_PER_LOGIT = 12  # The function of a row costs as much as reading this many.
+_FEW_CELLS = 1 << 13  # Up to here, fewer calls save more than a symmetric product does.
+_BLOCK_CELLS = 1 << 15
+_MOST_TRANSPOSED_COLUMNS = 100
 _LEAST_STEP_BY_DIFFERENCE = 1e-10
 _DENSE_ENOUGH = 0.05  # Above this share of stored cells, BLAS makes a Gram matrix sooner.
+
+_ALL = slice(None)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -37,7 +44,7 @@ class EagerDesign:
         self.matrix, self._transposed = matrix, matrix.T
         self._recent: list[tuple[Array, Array]] = []
 
-    def __getitem__(self, rows: slice) -> "EagerDesign":
+    def __getitem__(self, rows: slice | Array) -> "EagerDesign":
         """Return some of the rows."""
         return EagerDesign(self.matrix[rows])
 
@@ -71,9 +78,11 @@ class EagerDesign:
         if sparse.issparse(matrix) and matrix.nnz < _DENSE_ENOUGH * np.prod(matrix.shape):
             by_column = matrix.T.tocsr()
             return np.stack([(by_column @ (matrix * w[:, None])).toarray() for w in weights.T])
+        if isinstance(matrix, np.ndarray) and matrix.size <= _FEW_CELLS // weights.shape[1] ** 0.5:
+            return (matrix.T * weights.T[:, None]) @ matrix
         grams = np.zeros((weights.shape[1], matrix.shape[1], matrix.shape[1]))
         # Each column of weights has one sign, so a symmetric product serves, at half the work.
-        roots, size = np.sqrt(abs(weights.T)), max(_GRAM_BLOCK_CELLS // matrix.shape[1], 512)
+        roots, size = np.sqrt(abs(weights.T)), max(_BLOCK_CELLS // matrix.shape[1], 512)
         for first in range(0, len(weights), size):
             block = matrix[first : first + size]
             block = block.toarray() if sparse.issparse(block) else block
@@ -88,41 +97,54 @@ class EagerDesign:
         return map_rows(function, *arrays)
 
 
-def convert(X: Array, frame: Frame) -> EagerDesign:
-    """Return a copy of ``X`` in the frame."""
-    if not sparse.issparse(X):
-        matrix = np.empty((len(X), 1 + X.shape[1]))
-        matrix[:, 0] = frame.constant
-        np.subtract(X, frame.centre, out=matrix[:, 1:])
-        matrix[:, 1:] *= frame.scale
-        return EagerDesign(matrix)
+def convert(X: Array, frame: Frame, rows: Array | slice = _ALL) -> EagerDesign:
+    """Return a copy of some rows of ``X``, in the frame."""
+    if sparse.issparse(X):
+        return EagerDesign(_convert_sparse(X if rows is _ALL else X[rows], frame))
+    X, index = (X[rows], None) if isinstance(rows, slice) else (X, rows)
+    shape = (len(X if index is None else index), 1 + X.shape[1])
+    # NumPy's and BLAS's inner loops are quickest along the longer side.
+    is_tall = X.shape[1] < min(shape[0], _MOST_TRANSPOSED_COLUMNS)
+    matrix, size = np.empty(shape, order="F" if is_tall else "C"), _BLOCK_CELLS // shape[1] + 1
+    for first in range(0, shape[0], size):
+        block = slice(first, first + size)
+        matrix[block, 1:] = X[block if index is None else index[block]]
+    matrix[:, 0] = frame.constant
+    matrix[:, 1:] -= frame.centre
+    matrix[:, 1:] *= frame.scale
+    return EagerDesign(matrix)
+
+
+def _convert_sparse(X: Array, frame: Frame) -> Array:
     # A column has a centre only if most rows store it, so subtracting that adds few entries.
     shape = (X.shape[0], 1 + X.shape[1])
     scaled = sparse.csr_array((X.data * frame.scale[X.indices], X.indices + 1, X.indptr), shape)
     shift = sparse.csr_array(np.r_[frame.constant, -frame.centre * frame.scale][None])
-    return EagerDesign(scaled + shift[np.zeros(shape[0], np.int32)])
+    return scaled + shift[np.zeros(shape[0], np.int32)]
 
 
 class EagerRows:
     """The rows that have weight, in parts that are shared among the cores."""
 
-    def __init__(self, data: Data, frame: Frame) -> None:
+    def __init__(self, data: Data, frame: Frame, n_logits: int = 1) -> None:
         """Convert a copy of ``data``, which has a weight for every row."""
-        X, kept = data.X, np.flatnonzero(data.weight)
+        X, kept = data.X, (data.weight != 0).nonzero()[0]
         if not len(kept):  # A blank row gives sums of the right shapes.
             X, kept = frame.centre[None], np.zeros(1, int)
         cells = (X.nnz if sparse.issparse(X) else X.size) * len(kept) // X.shape[0] + len(kept)
-        self._n_threads = min(n_cores(), len(kept)) if cells >= _LEAST_THREADED_CELLS else 1
+        cells += len(kept) * (n_logits - 1) * _CELLS_PER_LOGIT
+        self._n_threads = min(n_cores(), len(kept)) if cells >= LEAST_THREADED_CELLS else 1
         # Each part yields sums as wide as X, which must be cheap beside the part itself.
         rounds = -(-cells // (self._n_threads * max(_PART_CELLS, 32 * X.shape[1])))
+        n_parts = min(rounds * self._n_threads, len(kept))
 
-        def make_part(rows: Array) -> Data:
+        def make_part(number: int) -> Data:
+            rows = kept[len(kept) * number // n_parts : len(kept) * (number + 1) // n_parts]
             if rows[-1] - rows[0] < len(rows):
                 rows = slice(rows[0], rows[-1] + 1)
-            return data._replace(X=None).take(rows)._replace(X=convert(X[rows], frame))
+            return Data(convert(X, frame, rows), *Data(None, *data[1:]).take(rows)[1:])
 
-        n_parts = min(rounds * self._n_threads, len(kept))
-        self._parts = self._map(make_part, np.array_split(kept, n_parts))
+        self._parts = self._map(make_part, range(n_parts))
 
     def _map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         if self._n_threads == 1:
@@ -152,6 +174,11 @@ class EagerRows:
 
     def anticipate(self, kernel: Kernel, arguments: PyTree, block: BlockSize) -> None:
         """Do nothing: there is little to compile."""
+
+
+def whole_block(rows: object) -> Data | None:
+    """Return the only block of ``rows``, if they are eager and so few."""
+    return rows._parts[0] if isinstance(rows, EagerRows) and len(rows._parts) == 1 else None
 
 
 def _blocks(part: Data, most_rows: int) -> Iterator[Data]:

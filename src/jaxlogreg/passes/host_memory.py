@@ -12,9 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.arrays import Array, read_slice
 from jaxlogreg.model.cores import cpu_device
-from jaxlogreg.passes.rows import read_slice
 
 _ALIGNMENT = 64
 _COPY_CHUNK_BYTES = 1 << 20

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from jaxlogreg.model.arrays import Array, PyTree, namespace
+from jaxlogreg.model.arrays import Array, PyTree, namespace, read_slice
 from jaxlogreg.model.data import Data
 
 
@@ -92,8 +92,3 @@ def tally_blocks(
         0, n_blocks, lambda number, total: total.merge(traced_once(number)), nothing
     )
     return total
-
-
-def read_slice(array: Array, first: Array, size: int) -> Array:
-    """Return ``array[first : first + size]`` for a traced ``first``."""
-    return lax.dynamic_slice_in_dim(array, first, size, allow_negative_indices=False)

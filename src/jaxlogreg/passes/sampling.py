@@ -19,9 +19,9 @@ def _quantiles(n_draws: int) -> Array:
 def draw_rows(importance: Array, n_draws: int) -> Array:
     """Return sorted row numbers, spread over all rows, with chances in proportion to importance."""
     xp = namespace(importance)
-    cumulative = xp.cumsum(importance)
+    cumulative = importance.cumsum()
     levels = xp.asarray(_quantiles(n_draws), importance.dtype) * cumulative[-1]
-    return xp.minimum(xp.searchsorted(cumulative, levels), len(importance) - 1)
+    return xp.minimum(cumulative.searchsorted(levels), len(importance) - 1)
 
 
 def class_boosts(class_totals: Array) -> Array:

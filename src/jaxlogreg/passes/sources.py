@@ -14,7 +14,7 @@ from jaxlogreg.model.sparse import entries, is_sparse, with_values
 from jaxlogreg.passes.accelerator import on_accelerator
 from jaxlogreg.passes.design import Design, Frame
 from jaxlogreg.passes.device import DeviceRows
-from jaxlogreg.passes.eager import EagerRows, convert
+from jaxlogreg.passes.eager import LEAST_THREADED_CELLS, EagerRows, convert
 from jaxlogreg.passes.framed import FramedOnRead, FramedRows
 from jaxlogreg.passes.host import LARGE_BYTES, HostRows
 from jaxlogreg.passes.placement import accelerator_for, chosen_accelerator
@@ -29,6 +29,7 @@ class HostSource:
 
     data: Data
     is_copy: bool = False
+    n_logits: int = 1
 
     can_centre = True
 
@@ -44,8 +45,11 @@ class HostSource:
 
     @property
     def _is_read_in_place(self) -> bool:
+        """Whether passes are dear enough to repay their compilation. Classes add to that."""
         X = self.data.X
-        return not (self.is_copy or sparse.issparse(X) or X.nbytes < LARGE_BYTES)
+        if self.is_copy or sparse.issparse(X):
+            return False
+        return bool(X.size * 8 * max(self.n_logits / 4, 1) >= LARGE_BYTES)
 
     @property
     def most_selected(self) -> int:
@@ -75,7 +79,8 @@ class HostSource:
     def sample(self, frame: Frame, totals: Array, size: int) -> FramedRows:
         """See `Source`."""
         index, weight = balanced_sample(self.data.y, self.data.weight, totals, size)
-        if self._is_read_in_place and self._accelerator is None:
+        is_large = self._is_read_in_place and size * self.shape[1] >= LEAST_THREADED_CELLS
+        if is_large and self._accelerator is None:
             return FramedOnRead(HostRows.padded(self.data, index, weight), frame)
         return self._copied(self.data.take(index)._replace(weight=weight), frame)
 
@@ -87,14 +92,18 @@ class HostSource:
 
     def _copied(self, data: Data, frame: Frame) -> FramedRows:
         device = self._accelerator
-        return EagerRows(data, frame) if device is None else on_accelerator(data, frame, device)
+        return (
+            EagerRows(data, frame, self.n_logits)
+            if device is None
+            else on_accelerator(data, frame, device)
+        )
 
     def select(self, columns: Array) -> "HostSource":
         """See `SelectableSource`."""
         X = self.data.X
         by_rows = not sparse.issparse(X) and X.flags.c_contiguous  # Or `take` copies all of X.
         chosen = X.take(columns, axis=1) if by_rows else X[:, columns]
-        return HostSource(self.data._replace(X=chosen), is_copy=True)
+        return replace(self, data=self.data._replace(X=chosen), is_copy=True)
 
     def design(self, frame: Frame) -> Design:
         """See `SelectableSource`."""

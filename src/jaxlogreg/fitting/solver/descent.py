@@ -4,7 +4,6 @@ Each step makes one pass: it tries a point, and then either moves there or short
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,36 +11,21 @@ import numpy as np
 from jaxlogreg.fitting.solver.control import branch, repeat, scalars, when
 from jaxlogreg.fitting.solver.curvature.base import Curvature
 from jaxlogreg.fitting.solver.curvature.dense import Dense
-from jaxlogreg.fitting.solver.direction import quasi_newton_direction
-from jaxlogreg.fitting.solver.frame import like
+from jaxlogreg.fitting.solver.direction import Aim, nudged, quasi_newton_direction
+from jaxlogreg.fitting.solver.flatness import hides_separation
 from jaxlogreg.fitting.solver.goal import Goal
 from jaxlogreg.fitting.solver.lasso.direction import proximal_direction
 from jaxlogreg.fitting.solver.lasso.models import DenseModel
 from jaxlogreg.fitting.solver.line_search import Search
 from jaxlogreg.fitting.solver.memory import Memory
+from jaxlogreg.fitting.solver.outcome import HAND_OVER, RUNNING, Outcome
 from jaxlogreg.fitting.solver.plan import Stage
 from jaxlogreg.fitting.solver.problem import Point, Problem
-from jaxlogreg.fitting.solver.progress import HAND_OVER, RUNNING, Progress, Step
+from jaxlogreg.fitting.solver.progress import Progress, Step
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.model.arrays import Array, namespace
 
 _MEMORY_CELLS = 1 << 23
-
-
-class Outcome(NamedTuple):
-    """Where a stage ended. ``last_step`` is one more that is safe to take untried, or zeros.
-
-    On the host, a path goes on from ``ending``, the descent with its last state. ``surprise`` is
-    how far the end lay from where the first step aimed, over that step's decrement.
-    """
-
-    point: Point
-    last_step: Array
-    decrement: Array
-    steps: Array
-    status: Array
-    ending: "tuple[Descent, State] | None"
-    surprise: Array = None
 
 
 class State(NamedTuple):
@@ -106,15 +90,12 @@ class Descent:
         curvature = state.curvature.assemble(self.problem, state.curvature.blocks)
         return self._begin(point, curvature, state.progress.drift)
 
-    def nudge(self, state: State, change: Array) -> State:
-        """Add a guess to the first direction, where it leaves the signs as they are."""
-        theta, target = state.point.theta, state.point.theta + state.direction
-        safe = like(theta, self.problem.is_smooth) | (target * (target + change) > 0)
-        direction = state.direction + self.problem.project(np.where(safe, change, 0))
-        slope = self.problem.slope(theta, direction, state.point.gradient)
-        if not 0.5 < -slope / state.decrement < 2:
-            return state
-        return state._replace(direction=direction, search=Search.begin(state.point.value, slope))
+    def go_on(self, state: State, surprise: Array | None) -> Outcome:
+        """Run the next fit of a path."""
+        first = Aim(state.direction, state.search.start[2], state.decrement)
+        direction, slope, _ = nudged(self.problem, state.point, first, surprise)
+        aimed = state._replace(direction=direction, search=Search.begin(state.point.value, slope))
+        return self.run(aimed).surprised(state.point, first)
 
     def _measure(self, theta: Array) -> Curvature:
         if self.stage.curvature is Dense and self.problem.lasso is not None:
@@ -210,26 +191,6 @@ class Descent:
         return state._replace(status=status)
 
     def _rule_out_separation(self, state: State, status: Array) -> Array:
-        """Check that no direction without curvature moves any logit.
-
-        Dependent columns give such directions, harmlessly. So do rows that have run so far out
-        that their gradient and curvature have rounded to nothing, and then there is no optimum.
-        """
-        theta, damping = state.point.theta, state.curvature.damping
-        xp, eps = namespace(theta), float(np.finfo(theta.dtype).eps)
-        noise = xp.asarray(_fixed_noise(theta.shape), theta.dtype)
-        flat = noise * xp.sqrt(eps * self.problem.total_weight) / xp.sqrt(damping)
-        for _ in range(2):  # Each round keeps what only the damping resists, and shrinks the rest.
-            flat = self.problem.project(state.curvature.solve(damping * flat))
+        hidden = hides_separation(self.problem, state.point.theta, state.curvature)
         failure = np.int32(Status.SEPARATED if self.stage.is_last else HAND_OVER)
-
-        def probe(status: Array) -> Array:
-            _, move = self.problem.evaluate(theta, flat)
-            return xp.where(move <= eps**0.25, status, failure)
-
-        return when(~(xp.max(xp.abs(flat)) <= eps**0.5), probe, status)
-
-
-@lru_cache(maxsize=16)
-def _fixed_noise(shape: tuple[int, ...]) -> Array:
-    return np.random.default_rng(0).standard_normal(shape) * 4
+        return scalars(state.decrement).where(hidden, failure, status)

@@ -2,9 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from jaxlogreg.fitting.solver.control import scalars
 from jaxlogreg.fitting.solver.curvature.base import Curvature
 from jaxlogreg.fitting.solver.curvature.dense import Dense
+from jaxlogreg.fitting.solver.frame import like
 from jaxlogreg.fitting.solver.memory import Memory
 from jaxlogreg.fitting.solver.problem import Point, Problem
 from jaxlogreg.model.arrays import Array, namespace
@@ -16,6 +19,17 @@ class Aim(NamedTuple):
     direction: Array
     slope: Array
     decrement: Array
+
+
+def nudged(problem: Problem, point: Point, aim: Aim, surprise: Array | None) -> Aim:
+    """Correct the first step of a path's fit, which errs much as the last fit's first step did."""
+    if surprise is None:
+        return aim
+    change, target = surprise * aim.decrement, point.theta + aim.direction
+    keeps_sign = like(target, problem.is_smooth) | (target * (target + change) > 0)
+    direction = aim.direction + problem.project(np.where(keeps_sign, change, 0))
+    slope = problem.slope(point.theta, direction, point.gradient)
+    return Aim(direction, slope, aim.decrement) if 0.5 < -slope / aim.decrement < 2 else aim
 
 
 def quasi_newton_direction(

@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxlogreg.fitting.solver.descent import Outcome
+from jaxlogreg.fitting.solver.control import scalars
 from jaxlogreg.fitting.solver.frame import to_params
 from jaxlogreg.fitting.solver.goal import Goal, choose_goal
 from jaxlogreg.fitting.solver.lasso import working_set
+from jaxlogreg.fitting.solver.outcome import Outcome
 from jaxlogreg.fitting.solver.problem import Point
+from jaxlogreg.fitting.solver.shortcut.steps import Shortcut
 from jaxlogreg.fitting.solver.stages import descend
 from jaxlogreg.fitting.solver.starts import better_point, from_params, null_model, warm_up
 from jaxlogreg.fitting.solver.task import Task
@@ -74,7 +76,7 @@ def _start(task: Task, penalty: Penalty, goal: Goal, init: Params | None) -> Poi
     null, null_value = null_model(task)
     if init is not None:
         theta = from_params(task, penalty, init, null)
-    elif plan.warm_up is not None:
+    elif plan.warm_up is not None and Shortcut.of(problem, plan.stages, goal) is None:
         sample = task.problem(penalty, sampled=True)
         problem.anticipate(null)
         theta = warm_up(sample, plan.warm_up, plan.sample_size, goal, null)
@@ -85,12 +87,11 @@ def _start(task: Task, penalty: Penalty, goal: Goal, init: Params | None) -> Poi
 
 def _conclude(task: Task, outcome: Outcome) -> Fit:
     xp, status = namespace(outcome.decrement), outcome.status
-    one_class = (xp.sum(task.totals > 0) < 2) & task.form.fit_intercept
-    status = xp.where(one_class & (status != Status.INVALID_INPUT), Status.ONE_CLASS, status)
-    status = xp.where(task.totals.sum() > 0, status, Status.INVALID_INPUT).astype(np.int32)
-    theta = xp.where(
-        status == Status.INVALID_INPUT, np.nan, outcome.point.theta + outcome.last_step
-    )
+    where, invalid = scalars(outcome.decrement).where, np.int32(Status.INVALID_INPUT)
+    one_class = (xp.count_nonzero(task.totals > 0) < 2) & task.form.fit_intercept
+    status = where(one_class & (status != invalid), np.int32(Status.ONE_CLASS), status)
+    status = where(task.totals.sum() > 0, status, invalid)
+    theta = xp.where(status == invalid, np.nan, outcome.point.theta + outcome.last_step)
     params = to_params(task.frame, theta)
     if task.form.has_l1 and theta.ndim == 2:  # Without it they sum to 0 already, as do the coefs.
         present = task.totals > 0

@@ -56,7 +56,7 @@ def choose_frame(
     so a constant column becomes exactly 0. The scale is a power of two, so it rounds nothing.
     """
     xp = namespace(typical)
-    may_centre = xp.broadcast_to(can_centre & fit_intercept, typical.shape[1:])
+    may_centre = xp.ones(typical.shape[1:], bool) & (can_centre & fit_intercept)
     if xp is np and np.count_nonzero(typical[0]) * N_TYPICAL_ROWS < typical.shape[1]:
         # Few of a wide sparse matrix's columns have anything in these rows.
         centre, spread = np.zeros((2, typical.shape[1]))
@@ -70,12 +70,12 @@ def choose_frame(
 
 def _centre_and_spread(typical: Array, may_centre: Array) -> tuple[Array, Array]:
     xp, centre = namespace(typical), typical
-    while len(centre) > 1:
+    while len(centre) > 2:
         a, b, c = centre.reshape(3, len(centre) // 3, typical.shape[1])
         low, high = xp.minimum(a, b), xp.minimum(xp.maximum(a, b), c)
         # Ending on a reduction keeps XLA from finding the median again for every row of X.
-        centre = xp.maximum(low, high) if len(low) > 1 else xp.stack([low, high]).max(axis=0)
-    centre = xp.where(may_centre, centre[0], 0)
+        centre = xp.maximum(low, high) if len(low) > 1 else xp.concatenate([low, high])
+    centre = xp.where(may_centre, centre.max(axis=0), 0)
     return centre, xp.maximum(typical.max(axis=0) - centre, centre - typical.min(axis=0))
 
 
@@ -86,5 +86,5 @@ def _inverse_power_of_two(values: Array) -> Array:
     """
     info = np.finfo(values.dtype)
     exponent = values.view(f"int{info.bits}") >> info.nmant
-    negated = (2 * (info.maxexp - 1) - exponent).clip(min=1)
+    negated = namespace(values).maximum(2 * (info.maxexp - 1) - exponent, 1)
     return (negated << info.nmant).view(values.dtype)

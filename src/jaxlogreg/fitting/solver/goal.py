@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxlogreg.fitting.solver.control import scalars
 from jaxlogreg.fitting.solver.curvature.wide import Diagonal, LowRank
 from jaxlogreg.fitting.solver.plan import Stage
 from jaxlogreg.model.arrays import Array, namespace
@@ -38,6 +39,11 @@ class Goal(NamedTuple):
         """Return the decrement to reach. A diagonal can understate it badly."""
         return self.final_decrement * (1e-4 if stage.curvature in (Diagonal, LowRank) else 1)
 
+    @property
+    def is_rough(self) -> Array:
+        """Whether the goal is one of `rough`, which needs no proof."""
+        return self.calm_move >= 1
+
     def rough(self, decrement: Array, max_steps: Array) -> "Goal":
         """Return a goal for a fit that only prepares another."""
         zero = 0 * decrement
@@ -53,7 +59,7 @@ def choose_goal(census: Census, alpha: Array, tol: Array, max_steps: Array) -> G
     return Goal(
         tol=tol,
         final_decrement=tol**2 * least_weight,
-        calm_move=xp.clip(tol, *_CALM_MOVES),
+        calm_move=scalars(tol).clip(tol, *_CALM_MOVES),
         least_weight=least_weight,
         unpenalised=unpenalised,
         separated_below=has_sides * least_weight * 0.01,

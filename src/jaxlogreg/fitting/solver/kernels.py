@@ -16,7 +16,8 @@ from jaxlogreg.passes.rows import Tally
 _LONGEST_STEP = 16.0  # In logits.
 
 
-def _scores(block: Data, theta: Array) -> Array:
+def block_scores(block: Data, theta: Array) -> Array:
+    """Return the logits."""
     scores = block.X.scores(theta)
     return scores if block.offset is None else scores + block.offset
 
@@ -41,14 +42,14 @@ def loss_and_gradient(block: Data, arguments: tuple[Array, Array, Array]) -> Tal
     """
     *_, theta = arguments
     losses, slopes, moves = block.X.map_rows(
-        _row_terms, _scores(block, theta), block.X.change(*arguments), block.y, block.weight
+        _row_terms, block_scores(block, theta), block.X.change(*arguments), block.y, block.weight
     )
     return Tally((losses.sum(), block.X.sums(slopes)), moves.max())
 
 
 def row_slopes(block: Data, theta: Array) -> Array:
     """Return the derivative of each row's weighted loss in its logits."""
-    scores = _scores(block, theta)
+    scores = block_scores(block, theta)
     return block.X.map_rows(_row_terms, scores, scores, block.y, block.weight)[1]
 
 
@@ -73,14 +74,32 @@ def _row_spread(scores: Array, y: Array, weight: Array) -> tuple[Array, Array]:
     return weight[:, None] * shares * others, jnp.sqrt(weight)[:, None] * shares
 
 
+def row_expansion(scores: Array, y: Array, weight: Array) -> tuple[Array, ...]:
+    """Return each row's weighted loss, its slopes, and its curvature: one number, or a spread."""
+
+    def slopes_and_losses(scores: Array) -> tuple[Array, Array]:
+        losses, pull_back = jax.vjp(lambda each: cross_entropy(each, y), scores)
+        return pull_back(weight)[0], weight * losses
+
+    if scores.ndim == 2:
+        return *slopes_and_losses(scores)[::-1], *_row_spread(scores, y, weight)
+    ones = jnp.ones_like(scores)
+    slopes, variances, losses = jax.jvp(slopes_and_losses, (scores,), (ones,), has_aux=True)
+    return losses, slopes, variances
+
+
 def _spread(block: Data, theta: Array) -> tuple[Array, Array]:
-    variances, roots = block.X.map_rows(_row_spread, _scores(block, theta), block.y, block.weight)
+    variances, roots = block.X.map_rows(
+        _row_spread, block_scores(block, theta), block.y, block.weight
+    )
     return variances, roots
 
 
 def hessian_blocks(block: Data, arguments: tuple[Array]) -> Tally:
     """Sum the Hessian's block for each pair of logits, in the order of ``np.triu_indices``."""
-    (hessians,) = block.X.map_rows(_row_hessians, _scores(block, *arguments), block.y, block.weight)
+    (hessians,) = block.X.map_rows(
+        _row_hessians, block_scores(block, *arguments), block.y, block.weight
+    )
     n_logits = hessians.shape[1]
     pairs = hessians[:, 0] if n_logits == 1 else hessians[:, *np.triu_indices(n_logits)]
     return Tally(block.X.grams(pairs))
@@ -114,7 +133,7 @@ def _row_variances(scores: Array, y: Array, weight: Array) -> tuple[Array]:
 
 def hessian_moments(block: Data, arguments: tuple[Array]) -> Tally:
     """Sum, for each logit, the columns and their squares, with the curvatures as weights."""
-    scores = _scores(block, *arguments)
+    scores = block_scores(block, *arguments)
     (variances,) = block.X.map_rows(_row_variances, scores, block.y, block.weight)
     return Tally((block.X.sums(variances), block.X.sums(variances, squared=True)))
 

@@ -12,7 +12,7 @@ import numpy as np
 from jaxlogreg.fitting.solver.control import scalars
 from jaxlogreg.model.arrays import Array, namespace
 
-_SUFFICIENT_DECREASE = 1e-4
+SUFFICIENT_DECREASE = 1e-4
 _FLATTENING = 0.9
 
 
@@ -52,7 +52,7 @@ class Search(NamedTuple):
         """Near the optimum a decrease is lost in rounding, but the slopes still show it."""
         _, first_value, first_slope = self.start
         rise, noise = value - first_value, value_noise(first_value)
-        lower = rise <= _SUFFICIENT_DECREASE * self.length * first_slope - noise
+        lower = rise <= SUFFICIENT_DECREASE * self.length * first_slope - noise
         level = (rise <= noise) & (slope <= -_FLATTENING * first_slope)
         return (lower | level) & namespace(slope).isfinite(slope)
 

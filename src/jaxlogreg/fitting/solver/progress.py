@@ -15,12 +15,10 @@ from jaxlogreg.fitting.solver.curvature.dense import Dense
 from jaxlogreg.fitting.solver.curvature.wide import Diagonal
 from jaxlogreg.fitting.solver.goal import Goal
 from jaxlogreg.fitting.solver.line_search import value_noise
+from jaxlogreg.fitting.solver.outcome import HAND_OVER, RUNNING
 from jaxlogreg.fitting.solver.plan import Stage
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.model.arrays import Array, namespace
-
-RUNNING = -1
-HAND_OVER = -2  # The stage has given up, and the next should go on from its point.
 
 _FRESH_DRIFT = 0.05  # Below this, measuring the curvature again would change little.
 _TRUSTED_DRIFT = 1.0  # Above this, the curvature is too old to vouch for convergence.

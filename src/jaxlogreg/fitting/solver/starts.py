@@ -10,6 +10,7 @@ from jaxlogreg.fitting.solver.frame import pack, to_theta
 from jaxlogreg.fitting.solver.goal import Goal
 from jaxlogreg.fitting.solver.plan import Stage
 from jaxlogreg.fitting.solver.problem import Point, Problem, project
+from jaxlogreg.fitting.solver.shortcut.steps import Shortcut
 from jaxlogreg.fitting.solver.task import Task
 from jaxlogreg.model.arrays import Array, namespace
 from jaxlogreg.model.params import Params
@@ -34,7 +35,7 @@ def null_model(task: Task) -> tuple[Array, Array]:
     theta = pack(Params(coef, intercept * task.frame.constant))
     if theta.ndim == 2:
         theta = xp.where(present[:, None], project(theta, present), theta)
-    return theta, -xp.sum(totals * log_shares)
+    return theta, -(totals * log_shares).sum()
 
 
 def from_params(task: Task, penalty: Penalty, params: Params, null: Array) -> Array:
@@ -52,6 +53,8 @@ def warm_up(sample: Problem, stage: Stage, size: int, goal: Goal, null: Array) -
     extra = _WARM_UP_RIDGE * row_weight * (np.arange(len(sample.ridge)) > 0)
     steadied = replace(sample, ridge=sample.ridge + extra)
     rough = goal._replace(least_weight=row_weight).rough(row_weight * null.size / 4, _WARM_UP_STEPS)
+    if (shortcut := Shortcut.of(steadied, [stage], rough)) is not None:
+        return shortcut.run(shortcut.begin(null), 0).point.theta
     descent = Descent(steadied, steadied, stage, rough)
     return descent.run(descent.init(null)).point.theta
 

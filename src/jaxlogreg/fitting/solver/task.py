@@ -1,16 +1,17 @@
 """What all fits to the same rows share, whatever their penalties."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
+from jax.core import Tracer
 
 from jaxlogreg.fitting.solver.frame import choose_frame, pack, to_params
 from jaxlogreg.fitting.solver.plan import Plan, choose_plan
 from jaxlogreg.fitting.solver.problem import Point, Problem
-from jaxlogreg.model.arrays import Array, is_traced, namespace
+from jaxlogreg.model.arrays import Array, namespace
 from jaxlogreg.model.params import Params, class_shape
 from jaxlogreg.model.penalty import Penalty
 from jaxlogreg.passes.census import Census
@@ -36,7 +37,8 @@ class Form:
 
     def under(self, penalty: Penalty) -> "Form":
         """Return the form for a penalty, which has an L1 part unless a known factor is 0."""
-        return replace(self, has_l1=all(is_traced(each) or each > 0 for each in penalty))
+        has_l1 = all(isinstance(each, Tracer) or each > 0 for each in penalty)
+        return Form(self.n_classes, self.fit_intercept, has_l1)
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Task:
         """The weight of each class."""
         return self.census.totals
 
-    @property
+    @cached_property
     def present(self) -> Array:
         """Shaped like one row's logits: whether the class takes part in the fit."""
         present = (self.totals > 0) | (not self.form.fit_intercept)

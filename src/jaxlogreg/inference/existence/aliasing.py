@@ -13,8 +13,8 @@ import scipy.linalg
 from jaxlogreg.inference.existence.conditioning import (
     can_expand,
     dense_rows,
+    host_matrix,
     middle_values,
-    on_host,
     typical_sizes,
 )
 from jaxlogreg.inputs.advice import list_columns
@@ -45,7 +45,7 @@ def find_aliased(X: Array, weight: Array | None = None, fit_intercept: bool = Tr
     >>> find_aliased([[1, 0, 1], [2, 1, 0], [4, 0, 1], [3, 1, 0]])
     array([False, False,  True])
     """
-    X = on_host(check_matrix(X, sparse=True))
+    X = host_matrix(check_matrix(X, sparse=True))
     rows = np.arange(X.shape[0]) if weight is None else np.flatnonzero(np.asarray(weight) > 0)
     if not len(rows) or not X.shape[1]:
         return np.ones(X.shape[1], bool)

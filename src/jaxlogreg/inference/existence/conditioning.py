@@ -22,7 +22,7 @@ def unit_rows(rows: Array) -> tuple[Array, Array]:
     return rows / sizes[:, None], sizes
 
 
-def on_host(X: Array) -> Array:
+def host_matrix(X: Array) -> Array:
     """Return X as a NumPy or CSR matrix, without a copy where it is one."""
     return to_scipy(X) if is_sparse(X) else np.asarray(X)
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from jaxlogreg.inference.existence.conditioning import (
     dense_rows,
+    host_matrix,
     middle_values,
-    on_host,
     typical_sizes,
 )
 from jaxlogreg.inference.existence.cone import ROUNDING, Face, find_face
@@ -54,7 +54,7 @@ class Contests:
 
     def __init__(self, data: Data, n_classes: int, fit_intercept: bool) -> None:
         """Read the labels, and find a centre and a scale for each column."""
-        self.X, self.fit_intercept, self.effort = on_host(data.X), fit_intercept, np.inf
+        self.X, self.fit_intercept, self.effort = host_matrix(data.X), fit_intercept, np.inf
         y = np.asarray(data.y, np.float64)
         self.rows = np.arange(len(y)) if data.weight is None else np.flatnonzero(data.weight)
         y = y[self.rows]

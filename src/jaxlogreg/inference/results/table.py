@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxlogreg.fitting.profile import Profile
-from jaxlogreg.inference.estimation import Estimate, on_host
+from jaxlogreg.inference.estimation import Estimate
 from jaxlogreg.inference.results import effects
 from jaxlogreg.inference.results.bootstrap import MOST_RESAMPLES, Bootstrap, bootstrap
 from jaxlogreg.inference.results.new_rows import read_new_rows
@@ -21,7 +21,7 @@ from jaxlogreg.inference.results.statistics import (
 )
 from jaxlogreg.inference.results.summary import Summary
 from jaxlogreg.inference.results.wording import summarise
-from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.arrays import Array, host_scope
 from jaxlogreg.model.data import check_count
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class Inference:
     @cached_property
     def statistics(self) -> FitStatistics:
         """The log-likelihood, deviances, AIC, BIC and McFadden's R²."""
-        with on_host():
+        with host_scope():
             return fit_statistics(self._estimate)
 
     def covariance_matrix(self) -> Array:
@@ -122,7 +122,7 @@ class Inference:
             estimate = self._estimate
             coef, loadings = map(estimate.in_terms, (estimate.optimum.theta, estimate.root))
             results = np.zeros((*coef.shape, 2))
-            with on_host():
+            with host_scope():
                 for term in np.ndindex(coef.shape):
                     if estimate.basis.estimable[term[1]]:
                         error = length(loadings[term])
@@ -148,7 +148,7 @@ class Inference:
         """
         for table in (self, other):
             table._require_model_covariance("a ratio")
-        with on_host():
+        with host_scope():
             return likelihood_ratio(self._estimate, other._estimate)
 
     def marginal_effects(
@@ -170,7 +170,7 @@ class Inference:
                 raise ValueError("every row of X has a missing value or an unseen level")
         elif offset is not None:
             raise ValueError("offset needs X")
-        with on_host():
+        with host_scope():
             return effects.marginal_effects(
                 self._estimate, self._root, data, discrete, critical_value(level)
             )
@@ -182,7 +182,7 @@ class Inference:
         if it is a frame's and has a missing value or an unseen level.
         """
         data = read_new_rows(self._estimate.sample, X, offset, "have no prediction")
-        with on_host():
+        with host_scope():
             return effects.predict(self._estimate, self._root, data, critical_value(level))
 
     def bootstrap(self, n_resamples: int = 1000, *, seed: int = 0) -> Bootstrap:
@@ -193,7 +193,7 @@ class Inference:
         """
         if check_count("n_resamples", n_resamples, least=2) > MOST_RESAMPLES:
             raise ValueError(f"n_resamples must be at most {MOST_RESAMPLES:,}, not {n_resamples:,}")
-        with on_host():
+        with host_scope():
             result = bootstrap(self._estimate, n_resamples, seed, self.covariance == "robust")
         if failures := result.failures:
             causes = ", ".join(f"{count} {cause}" for cause, count in failures.items())

@@ -15,19 +15,23 @@ _BLOCK_CELLS = 1 << 20
 _OVERSTATED = 8.0
 
 
-class Curvature(Protocol):
+class Invertible(Protocol):
     """A positive definite matrix that stands for the Hessian."""
 
     @property
     def damping(self) -> Array:
         """What was added to the diagonal, shaped like ``theta``."""
 
+    def solve(self, vector: Array) -> Array:
+        """Apply the inverse to an array shaped like ``theta``."""
+
+
+class Curvature(Invertible, Protocol):
+    """One that measures itself, for a stage of `Descent`."""
+
     @classmethod
     def measure(cls, problem: Problem, theta: Array) -> Self:
         """Build the matrix at ``theta``."""
-
-    def solve(self, vector: Array) -> Array:
-        """Apply the inverse to an array shaped like ``theta``."""
 
 
 def sum_hessians(

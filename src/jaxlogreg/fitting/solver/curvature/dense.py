@@ -1,5 +1,6 @@
 """The whole Hessian."""
 
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,19 +16,32 @@ from jaxlogreg.fitting.solver.problem import Problem
 from jaxlogreg.model.arrays import Array, namespace
 
 
+@lru_cache(maxsize=8)
+def class_pairs(n_logits: int) -> tuple[Array, Array, Array]:
+    """Return the two logits of each of the Hessian's blocks, and the block of each two logits."""
+    first, second = np.triu_indices(n_logits)
+    place = np.zeros((n_logits, n_logits), int)
+    place[first, second] = place[second, first] = np.arange(len(first))
+    return first, second, place
+
+
+def join_pairs(blocks: Array, n_logits: int) -> Array:
+    """Lay out the block of each pair of logits, and its mirror image, as one new matrix."""
+    place, width = class_pairs(n_logits)[2], blocks.shape[1]
+    return blocks[place[:, None, :], np.arange(width)[None, :, None]].reshape(n_logits * width, -1)
+
+
 def _join_classes(blocks: Array, problem: Problem) -> Array:
     """Assemble the blocks of each pair of classes into one matrix.
 
     Steps keep a smooth column's sum over the classes at 0, so that sum is taken out of the penalty,
     whose diagonal the caller adds. The whole matrix then ignores a common shift, as the loss does.
     """
-    xp, present, width = namespace(blocks), problem.present, len(problem.ridge)
-    first, second = np.triu_indices(len(present))
+    xp, present = namespace(blocks), problem.present
+    first, second = np.triu_indices(len(present))  # JAX would remember a cached array's type.
     share = (present[first] & present[second]) / present.sum(dtype=blocks.dtype)
     blocks = blocks - share[:, None, None] * xp.diag(problem.ridge * problem.is_smooth)[None]
-    pair = np.zeros((len(present),) * 2, int)
-    pair[first, second] = pair[second, first] = np.arange(len(first))
-    return blocks[pair[:, None, :], np.arange(width)[None, :, None]].reshape(len(pair) * width, -1)
+    return join_pairs(blocks, len(present))
 
 
 def hessian_blocks(problem: Problem, theta: Array) -> Array:

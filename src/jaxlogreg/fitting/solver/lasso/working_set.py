@@ -6,10 +6,10 @@ from typing import cast
 
 import numpy as np
 
-from jaxlogreg.fitting.solver.descent import Outcome
 from jaxlogreg.fitting.solver.frame import pack, widen
 from jaxlogreg.fitting.solver.goal import Goal
 from jaxlogreg.fitting.solver.kernels import row_slopes
+from jaxlogreg.fitting.solver.outcome import Outcome
 from jaxlogreg.fitting.solver.problem import Point
 from jaxlogreg.fitting.solver.stages import descend
 from jaxlogreg.fitting.solver.task import Task
