@@ -38,7 +38,9 @@ def require_apart_from_stdout(inputs: Iterable[Path]) -> None:
         output = os.fstat(sys.stdout.fileno())
     except UnsupportedOperation:  # It is no file.
         return
-    for each in inputs if stat.S_ISREG(output.st_mode) else ():
+    if not stat.S_ISREG(output.st_mode):
+        return
+    for each in inputs:
         if os.path.samestat(output, _status(each)):
             raise UserError(f"standard output leads into the input {each}; use another file")
 

@@ -35,6 +35,11 @@ def number(wanted: str, accepts: Callable[[float], bool]) -> Callable[[str], flo
     return read
 
 
+def proportion(text: str) -> float:
+    """Read a number from 0 to 1."""
+    return number("a number from 0 to 1", lambda value: 0 <= value <= 1)(text)
+
+
 def count(text: str) -> int:
     """Read a whole number of at least 0."""
     if not text.isdecimal():

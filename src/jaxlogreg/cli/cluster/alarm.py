@@ -53,8 +53,10 @@ class Alarm:
     def _describe(self, error: BaseException) -> tuple[int, str]:
         """Return an exit code and a message, which is empty if none is due."""
         rank = self._membership.rank
-        if isinstance(error, KeyboardInterrupt | BrokenPipeError):
-            return 130 if isinstance(error, KeyboardInterrupt) else 141, ""
+        if isinstance(error, KeyboardInterrupt):
+            return 130, ""
+        if isinstance(error, BrokenPipeError):
+            return 141, ""
         if isinstance(error, UserError | OSError):
             return 2, f"{error} (found by process {rank})"
         if _FROM_COLLECTIVES.search(str(error)):

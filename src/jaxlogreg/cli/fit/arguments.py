@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from jaxlogreg.cli import placement
-from jaxlogreg.cli.parsing import Commands, count, number
+from jaxlogreg.cli.parsing import Commands, count, number, proportion
+from jaxlogreg.cli.resource_arguments import add_large_data, add_placement
 from jaxlogreg.cli.table_arguments import add_data, add_roles
 
 
@@ -34,7 +34,7 @@ def add_to(commands: Commands) -> None:
     )
     add(
         "--l1-ratio",
-        type=number("a number from 0 to 1", lambda ratio: 0 <= ratio <= 1),
+        type=proportion,
         metavar="R",
         help="0 for ridge (the default), 1 for lasso",
     )
@@ -52,5 +52,5 @@ def add_to(commands: Commands) -> None:
     )
     add("--seed", type=count, metavar="N", help="decides which rows are held out (default: 0)")
     add_data(parser)
-    placement.add_large_data_arguments(parser)
-    placement.add_arguments(parser)
+    add_large_data(parser)
+    add_placement(parser)

@@ -64,11 +64,12 @@ def _heading(result: Result, placement: Placement) -> list[str]:
         penalty += f" (by {result.tuning.n_folds}-fold cross-validation)"
     if model.settings["l1_ratio"]:
         penalty += f", l1-ratio {model.settings['l1_ratio']:g}"
+    steps = counted(int(fit.steps), "step")
+    where = f"{placement}, streamed" if result.final.is_streamed else str(placement)
     return [
         f"Logistic regression of {quoted(model.label)}: {outcome}",
         f"{counted(result.n_rows, 'row')}, {features}, {penalty}",
-        f"Converged in {counted(int(fit.steps), 'step')} on {placement}"
-        f"{', streamed' * result.final.is_streamed}; objective {fit.objective:.10g}",
+        f"Converged in {steps} on {where}; objective {fit.objective:.10g}",
     ]
 
 

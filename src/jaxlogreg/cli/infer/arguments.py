@@ -3,7 +3,7 @@
 import argparse
 
 from jaxlogreg.cli.parsing import Commands, number
-from jaxlogreg.cli.placement import add_device
+from jaxlogreg.cli.resource_arguments import add_device
 from jaxlogreg.cli.table_arguments import add_data, add_roles
 
 

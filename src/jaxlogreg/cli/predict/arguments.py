@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from jaxlogreg.cli.parsing import Commands, number
+from jaxlogreg.cli.parsing import Commands, proportion
 from jaxlogreg.cli.table_arguments import add_data
 
 
@@ -22,7 +22,7 @@ def add_to(commands: Commands) -> None:
     add("--id", dest="identifier", metavar="COLUMN", help="a column to copy, as the first")
     add(
         "--threshold",
-        type=number("a number from 0 to 1", lambda share: 0 <= share <= 1),
+        type=proportion,
         metavar="P",
         help="the least probability that predicts the positive of two classes (default: 0.5)",
     )

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from jaxlogreg.cli import placement
 from jaxlogreg.cli.parsing import Commands
+from jaxlogreg.cli.resource_arguments import add_large_data, add_placement
 from jaxlogreg.files.bundled import bundled_configs
 
 
@@ -33,9 +33,9 @@ def add_to(commands: Commands) -> None:
     )
     run.add_argument("--overwrite", action="store_true", help="replace an earlier run in --out")
     run.add_argument("--no-report", action="store_true", help="skip report.html and its figures")
-    placement.add_large_data_arguments(run)
-    placement.add_large_data_arguments(gradcheck, checkpoints=False)
+    add_large_data(run)
+    add_large_data(gradcheck, checkpoints=False)
     for command in (run, gradcheck):
-        placement.add_arguments(command)
+        add_placement(command)
     run.set_defaults(execute="jaxlogreg.cli.run.command:run")
     gradcheck.set_defaults(execute="jaxlogreg.cli.run.command:gradcheck")

@@ -18,7 +18,7 @@ from jaxlogreg.experiments.runner import Runner
 from jaxlogreg.passes import processes
 
 
-class _Setting(NamedTuple):
+class _Context(NamedTuple):
     config: Config
     placement: Placement
     terminal: Terminal
@@ -26,7 +26,7 @@ class _Setting(NamedTuple):
 
 
 @contextmanager
-def _set_up(options: Namespace) -> Iterator[_Setting]:
+def _set_up(options: Namespace) -> Iterator[_Context]:
     """Join any job before reading the config, so that a mistake in one copy ends every process."""
     with joined(options):
         device = [f"device={options.device}"] if options.device else []
@@ -35,7 +35,7 @@ def _set_up(options: Namespace) -> Iterator[_Setting]:
             on_device(config.runs[0].device) as placement,
             closing(Datasets(options.memory)) as datasets,
         ):
-            yield _Setting(config, placement, placement.terminal(), datasets)
+            yield _Context(config, placement, placement.terminal(), datasets)
 
 
 def _gradients_pass(runner: Runner, terminal: Terminal, *, only_if_asked: bool) -> bool:
@@ -89,9 +89,9 @@ def run(options: Namespace) -> int:
                 tabulate(terminal, config, findings.summaries)
             terminal.say(f"results are in {destination.folder}")
             name_model(terminal, config, findings, destination.folder)
-            return (
-                0 if options.no_report else _report(destination.folder, config, findings, terminal)
-            )
+            if options.no_report:
+                return 0
+            return _report(destination.folder, config, findings, terminal)
 
 
 def _report(folder: Path, config: Config, findings: Findings, terminal: Terminal) -> int:

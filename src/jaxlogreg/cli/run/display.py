@@ -16,7 +16,8 @@ from jaxlogreg.experiments.wording import key_name, span
 def name_device(terminal: Terminal, config: Config, placement: Placement) -> None:
     """Say where the fits are computed."""
     is_free = config.runs[0].device == "auto" and placement.device != "cpu"
-    terminal.note(f"device: {placement}{'; a small lone fit stays on the CPU' * is_free}")
+    caveat = "; a small lone fit stays on the CPU" if is_free else ""
+    terminal.note(f"device: {placement}{caveat}")
 
 
 def name_model(terminal: Terminal, config: Config, findings: Findings, folder: Path) -> None:
@@ -25,9 +26,11 @@ def name_model(terminal: Terminal, config: Config, findings: Findings, folder: P
     if findings.model is None:
         terminal.remark(f"saved no {MODEL}, because the best run's status is {result.status}")
         return
-    values = [f"{key_name(key)} {result.settings.value(key)}" for key in config.sweep]
-    which = [*values, *["first split"] * (result.settings.n_splits > 1)]
-    terminal.say(f"the model is {folder / MODEL}" + f" ({', '.join(which)})" * bool(which))
+    which = [f"{key_name(key)} {result.settings.value(key)}" for key in config.sweep]
+    if result.settings.n_splits > 1:
+        which.append("first split")
+    details = f" ({', '.join(which)})" if which else ""
+    terminal.say(f"the model is {folder / MODEL}{details}")
 
 
 def describe(terminal: Terminal, overview: Overview) -> None:
