@@ -53,9 +53,10 @@ def open_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 def _inherit(partial: Path, earlier: os.stat_result) -> None:
     """Copy the group, the owner and the mode, as far as the user and the file system allow."""
-    for owner in (-1, earlier.st_uid) if hasattr(os, "chown") else ():
-        with suppress(OSError):
-            os.chown(partial, owner, earlier.st_gid)
+    if hasattr(os, "chown"):
+        for owner in (-1, earlier.st_uid):
+            with suppress(OSError):
+                os.chown(partial, owner, earlier.st_gid)
     with suppress(OSError):
         partial.chmod(stat.S_IMODE(earlier.st_mode))
 

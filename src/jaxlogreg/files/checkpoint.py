@@ -85,9 +85,8 @@ class Checkpoint:
         np.savez(content, allow_pickle=False, **arrays, **{_HEADER: np.array(header)})
         write_atomically(self.path, content.getvalue())
         now = time.monotonic()
-        self._due = now + max(
-            self._interval, _LEAST_WORK_PER_SAVE * (now - start) * bool(self._interval)
-        )
+        least_work = _LEAST_WORK_PER_SAVE * (now - start) if self._interval else 0.0
+        self._due = now + max(self._interval, least_work)
 
     def remove(self) -> None:
         """Delete the file, if there is one."""

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from jaxlogreg.files.bundled import bundled_data, locate
 from jaxlogreg.files.tables import Options, Roles, as_config_key, open_table
 from jaxlogreg.inputs.encoding.learning import learn_encoder
@@ -54,9 +52,7 @@ def load_dataset(
     with open_table(path, Roles(label, drop=drop), Options(spell=as_config_key)) as table:
         columns, y, *_ = table.read()
     if complete_rows:
-        keep = ~np.isnan(columns.numbers).any(axis=1)
-        for category in columns.categories:
-            keep &= category.codes >= 0
+        keep = columns.complete_rows()
         columns, y = columns.take(keep), y[keep]
     encoder = learn_encoder(columns, penalised=False, standardize=False)
     X = encoder.matrix(columns, sparse=False)

@@ -28,6 +28,8 @@ def rows_digest(batches: Iterable[Rows], first_row: int, classes: list[str]) -> 
         codes = (category.codes for category in columns.categories)
         total += fingerprint(places, columns.numbers, *codes, *others)
         first_row += columns.n_rows
-        words = words or text_digest([columns.names, [each[:2] for each in columns.categories]])
+        if not words:
+            levels = [(category.name, category.levels) for category in columns.categories]
+            words = text_digest([columns.names, levels])
     totals, everyones_words = zip(*processes.gather([total, words]), strict=True)
     return text_digest([sum(totals) % MODULUS, max(everyones_words), classes])

@@ -97,10 +97,8 @@ class GeneratedTable(Table):
         self._seed, self._resources = seed, ExitStack()
         self.n_rows = n_rows or generator.default_rows
         self.n_bytes = 8 * self.n_rows * (len(self._kept) + 1)
-        self.label, self.classes = (
-            generator.label,
-            sorted(generator.classes, key=lambda each: each == positive),
-        )
+        self.label = generator.label
+        self.classes = sorted(generator.classes, key=lambda each: each == positive)
         self.notes, self.conventions = [f"{name} is generated from a seed, not real"], {}
 
     def read(self) -> Rows:

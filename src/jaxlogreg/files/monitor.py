@@ -74,7 +74,10 @@ class Monitor(Observer):
             return self._load()
         saved = processes.together(self._load)  # The processes may share no disk.
         shapes = processes.gather(saved and [each.shape for each in saved])[0]
-        return shapes and processes.add_up(saved or Params(*map(np.zeros, shapes)))
+        if shapes is None:
+            return None
+        # Only process 0 has the parameters, so adding zeros to them sends them to the others.
+        return processes.add_up(saved or Params(*map(np.zeros, shapes)))
 
     def _load(self) -> Params | None:
         if self._checkpoint is None:

@@ -27,4 +27,5 @@ def list_columns(columns: Sequence[int], names: Sequence[str] | None = None) -> 
     columns 'age', 'dose'
     """
     shown = (abridged(column_name(names, column), _LONGEST_NAME) for column in columns)
-    return f"column{'s' * (len(columns) != 1)} {listed(shown, _MOST_NAMED)}"
+    noun = "column" if len(columns) == 1 else "columns"
+    return f"{noun} {listed(shown, _MOST_NAMED)}"

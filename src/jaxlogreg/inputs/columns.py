@@ -65,6 +65,13 @@ class Columns(NamedTuple):
             masks |= {self.names[k]: missing[:, k] for k in np.flatnonzero(missing.any(axis=0))}
         return {name: mask for name, mask in masks.items() if mask.any()}
 
+    def complete_rows(self) -> Array:
+        """Return a mask of the rows that have a value in every column."""
+        is_complete = np.ones(self.n_rows, bool)
+        for gap in self.gaps().values():
+            is_complete &= ~gap
+        return is_complete
+
 
 def is_identifier(n_levels: int, n_filled: int) -> bool:
     """Tell whether a column of text differs in nearly every row, as names and keys do."""

@@ -20,9 +20,8 @@ def label_array(y: Any, name: str = "y") -> Array:
     labels = np.asarray(y)
     if labels.dtype.kind in "US" and isinstance(y, list | tuple):
         as_given = np.array(y, object)  # NumPy would turn a NaN among strings into "nan".
-        labels = (
-            labels if all(isinstance(each, str | bytes) for each in as_given.flat) else as_given
-        )
+        if not all(isinstance(each, str | bytes) for each in as_given.flat):
+            return as_given
     return labels
 
 

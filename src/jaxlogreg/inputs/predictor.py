@@ -91,10 +91,9 @@ class Predictor:
             scores = self.encoder.logits(columns, *params)
         else:
             columns = self.encoder.match(columns)
-            blocks = row_blocks(
-                columns.n_rows, np.size(self.params[int(not self.is_logistic)]) // 16
-            )
-            scores = np.concatenate([self._in_core(columns.take(b)) for b in blocks or [slice(0)]])
+            by_feature = self.params.coef if self.is_logistic else self.params.mean
+            blocks = row_blocks(columns.n_rows, np.size(by_feature) // 16) or [slice(0)]
+            scores = np.concatenate([self._in_core(columns.take(rows)) for rows in blocks])
         return scores if offset is None else scores + offset
 
     def matrix(self, columns: Columns) -> Array:

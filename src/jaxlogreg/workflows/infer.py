@@ -95,14 +95,13 @@ def _require_compatible(question: Question, roles: Roles) -> None:
 
 
 def _check_complete_rows(table: Table, rows: Rows) -> list[str]:
-    is_complete = np.ones(table.n_rows, bool)
-    for gap in rows.columns.gaps().values():
-        is_complete &= ~gap
+    is_complete = rows.columns.complete_rows()
     if not is_complete.any():
         return []  # The error from infer names the columns.
     weight = is_complete if rows.weight is None else is_complete * rows.weight
     counts = count_by_class(rows._replace(weight=weight), len(table.classes))
-    return check_counts(table, counts, "complete rows" + " with weight" * (rows.weight is not None))
+    usable = "complete rows" if rows.weight is None else "complete rows with weight"
+    return check_counts(table, counts, usable)
 
 
 def _read_baselines(given: Sequence[str], table: Table, rows: Rows) -> dict[str, str]:

@@ -27,17 +27,12 @@ class Repeatable:
         return self.start()
 
 
-def take(rows: Rows, index: Array) -> Rows:
-    """Return some rows, given as numbers or a slice."""
-    return Rows(rows.columns.take(index), *(e if e is None else e[index] for e in rows[1:]))
-
-
 def in_parts(rows: Rows, width: int) -> Iterator[Rows]:
     """Cut a batch, so that ``width`` numbers for each row of a part take a bounded amount."""
     size = max(_MOST_CELLS // max(width, 1), 1)
     if rows.columns.n_rows <= size:
         return iter([rows])
-    return (take(rows, slice(at, at + size)) for at in range(0, rows.columns.n_rows, size))
+    return (rows.take(slice(at, at + size)) for at in range(0, rows.columns.n_rows, size))
 
 
 def masked(batches: Iterable[Rows], mask: Array) -> Iterator[tuple[Rows, Array]]:
@@ -51,7 +46,7 @@ def masked(batches: Iterable[Rows], mask: Array) -> Iterator[tuple[Rows, Array]]
 def select(batches: Iterable[Rows], mask: Array) -> Iterator[Rows]:
     """Yield the rows that a mask of all rows marks."""
     for rows, own in masked(batches, mask):
-        yield rows if own.all() else take(rows, np.flatnonzero(own))
+        yield rows if own.all() else rows.take(np.flatnonzero(own))
 
 
 def outcomes(rows: Rows) -> tuple[Array, Array | None]:
@@ -79,9 +74,11 @@ def learn_from(batches: Iterable[Rows], mask: Array | None = None, **choices: An
     """Learn an encoder from all rows or the marked ones. ``choices`` go to `learn_encoder`."""
 
     def weighted() -> Iterator[tuple[Any, Array | None]]:
-        pairs = ((rows, None) for rows in batches) if mask is None else masked(batches, mask)
-        for rows, own in pairs:
-            weight = outcomes(rows)[1]
-            yield rows.columns, weight if own is None else own if weight is None else own * weight
+        if mask is None:
+            yield from ((rows.columns, outcomes(rows)[1]) for rows in batches)
+            return
+        for rows, own in masked(batches, mask):
+            _, weight = outcomes(rows)
+            yield rows.columns, own if weight is None else own * weight
 
     return learn_encoder(Repeatable(weighted), **choices)

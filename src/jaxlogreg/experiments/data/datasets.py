@@ -108,8 +108,8 @@ class Datasets:
                 self._n_cells = 0
             share = self._shares[source] = Share(source, self._memory, self._resources)
             if share.rows is not None:
-                numbers, categories = share.rows.columns[1:3]
-                n_cells = numbers.size + len(share.rows.y) * (len(categories) + 1)
+                columns = share.rows.columns
+                n_cells = columns.numbers.size + columns.n_rows * (len(columns.categories) + 1)
                 self._n_cells += int(processes.add_up(n_cells))  # All must forget together.
         return self._shares[source]
 
@@ -131,7 +131,9 @@ class Datasets:
                 is_sparse = _is_sparse(share, encoder, recipe, shape)
                 if shape.is_streamed and not is_sparse:
                     train.longest = test.longest = MOST_DENSE_CELLS // max(shape.n_features, 1) + 1
-                features = Features(encoder, *recipe[2:], is_sparse).completed(train)
+                features = Features(
+                    encoder, recipe.standardize, recipe.degree, recipe.interactions, is_sparse
+                ).completed(train)
             parts = (Part(each, features.matrix, shape.is_streamed) for each in (train, test))
             self._latest[recipe] = Dataset(share, features, shape, *parts)
         return self._latest[recipe]

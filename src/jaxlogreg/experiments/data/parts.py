@@ -94,5 +94,6 @@ class Part:
             if len(own):
                 values.append(function(X if len(own) == len(y) else X[own]))
                 labels.append(y[own])
-        shares = (processes.gather_arrays(np.concatenate(each)) for each in (values, labels))
-        return Sample(*map(np.concatenate, shares))
+        all_values, _ = processes.join_arrays(np.concatenate(values))
+        all_labels, _ = processes.join_arrays(np.concatenate(labels))
+        return Sample(all_values, all_labels)

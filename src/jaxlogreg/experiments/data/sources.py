@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from jaxlogreg.files.bundled import bundled_data
 from jaxlogreg.files.digests import rows_digest
 from jaxlogreg.files.generated import GENERATED, GeneratedTable
 from jaxlogreg.files.holding import hold_table
-from jaxlogreg.files.tables import Options, Roles, Rows, Table, as_config_key
+from jaxlogreg.files.tables import Options, Roles, Rows, Table, as_config_key, team
 from jaxlogreg.passes import processes
 
 _COMMON_SHARE = 0.9
@@ -80,8 +80,8 @@ class Share:
     def __init__(self, source: Source, memory: int, resources: ExitStack) -> None:
         """Read a source. One that is streamed stays open until ``resources`` closes."""
         table, self.rows = source.open(memory, resources)
-        self.source, held = source, [] if self.rows is None else [self.rows]
-        self._batches = held.__iter__ if held else table.batches
+        self.source = source
+        self._batches = table.batches if self.rows is None else partial(iter, [self.rows])
         self.label, self.classes, self.conventions = table.label, table.classes, table.conventions
         narrow = np.min_scalar_type(-len(self.classes))
         own, is_sparse = [np.zeros(0, narrow)], False
@@ -125,5 +125,5 @@ class Share:
 
 
 def _own_part(rows: Rows) -> Rows:
-    first, last = (len(rows.y) * (processes.rank() + k) // processes.n_processes() for k in (0, 1))
-    return Rows(rows.columns.take(slice(first, last)), rows.y[first:last])
+    own = team.Share(processes.rank(), processes.n_processes()).span(len(rows.y))
+    return rows.take(slice(own.start, own.stop))

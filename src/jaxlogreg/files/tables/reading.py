@@ -10,13 +10,13 @@ from jaxlogreg.files.tables.assembly import Assembly
 from jaxlogreg.files.tables.catalogue import Catalogue
 from jaxlogreg.files.tables.cells.looks import Look
 from jaxlogreg.files.tables.classes import words_for_no_label
+from jaxlogreg.files.tables.interpretation import Interpretation
 from jaxlogreg.files.tables.plan import Column, Plan, Reading
 from jaxlogreg.files.tables.scan import Evidence, Scan
 from jaxlogreg.files.tables.sources.base import Form
 from jaxlogreg.files.tables.spool import Spool, SpooledTable
 from jaxlogreg.files.tables.table import Table
 from jaxlogreg.files.tables.team import Team
-from jaxlogreg.files.tables.verdict import Verdict
 from jaxlogreg.wording import listed, quoted
 
 _MOST_SCANS = 6
@@ -34,16 +34,16 @@ def read_columns(
 ) -> Table:
     """Fill the spool, and hand ``resources`` to the table. ``hints`` are earlier conventions."""
     hints = hints or {}
-    verdict = _guess(catalogue, columns, team, hints)
-    plan = verdict.plan(verdict.decimal)
+    meaning = _guess(catalogue, columns, team, hints)
+    plan = meaning.plan(meaning.decimal)
     for _ in range(_MOST_SCANS):
         spool.clear()
         scan, shares = Scan(catalogue, columns, plan), team.shares(len(catalogue.paths))
         evidence = scan.merge(team.pool(lambda: scan.run(shares, spool)))  # noqa: B023
-        verdict = Verdict(catalogue, columns, evidence.censuses, hints, plan.decimal)
-        decimal = verdict.likely_decimal()
-        if verdict.readings != plan.readings or (decimal or ".") != (plan.decimal or "."):
-            plan = _revise(plan, verdict.readings, decimal)
+        meaning = Interpretation(catalogue, columns, evidence.censuses, hints, plan.decimal)
+        decimal = meaning.likely_decimal()
+        if meaning.readings != plan.readings or (decimal or ".") != (plan.decimal or "."):
+            plan = _revise(plan, meaning.readings, decimal)
         elif no_label := _no_label(columns[0], plan.readings[0], evidence):
             plan = plan._replace(no_label=no_label)
         else:
@@ -54,7 +54,7 @@ def read_columns(
             f"{catalogue.options.spell('categorical')} and {catalogue.options.spell('numeric')}"
         )
 
-    notes = list(verdict.check(decimal))
+    notes = list(meaning.check(decimal))
     if plan.no_label:
         words = listed(map(quoted, sorted(plan.no_label)), most=5)
         notes.append(
@@ -70,14 +70,14 @@ def read_columns(
         raise UserError("there are no rows below the header")
     assembly = Assembly(catalogue, columns, plan, scan, evidence, positive)
     table = SpooledTable(spool, scan.empty_chunk(), assembly.rows, resources)
-    table.label, table.classes, table.conventions = label, assembly.classes, verdict.conventions
+    table.label, table.classes, table.conventions = label, assembly.classes, meaning.conventions
     table.notes = [*evidence.notes, *notes, *assembly.notes]
     return table
 
 
 def _guess(
     catalogue: Catalogue, columns: list[Column], team: Team, hints: dict[str, str]
-) -> Verdict:
+) -> Interpretation:
     """Judge by the top of the first file. Every process reads it, and so guesses alike."""
     decimal = catalogue.options.decimal
     readings = [
@@ -87,7 +87,7 @@ def _guess(
     forms = [Form.TEXT if reading.kind == "category" else Form.STORED for reading in readings]
     scan = Scan(catalogue, columns, Plan(readings, forms, decimal))
     team.together(lambda: scan.run({0: None}, None))
-    return Verdict(catalogue, columns, scan.censuses, hints, decimal)
+    return Interpretation(catalogue, columns, scan.censuses, hints, decimal)
 
 
 def _revise(plan: Plan, readings: list[Reading], decimal: str | None) -> Plan:

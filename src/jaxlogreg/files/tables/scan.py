@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -74,8 +75,12 @@ class Scan:
         self._is_training = bool(self._sides.keys() & {"label", "successes"})
         self._missing = {word.strip() for word in catalogue.options.missing}
         self._missing_numbers = examine(list(self._missing), plan.decimal or ".").numbers
-        self._n_rows, self._fault = 0, list[tuple[str, Place]]()
-        self._notes, self._lines, self._rows = list[str](), Counter[str](), Counter[str]()
+        self._n_rows = 0
+        self._fault: tuple[str, Place] | None = None
+        self._notes: list[str] = []
+        # Each key is a note, with {} in place of its count.
+        self._mended_lines: Counter[str] = Counter()
+        self._left_out_rows: Counter[str] = Counter()
 
     def run(self, shares: dict[int, Any], spool: Spool | None) -> Any:
         """Read a `Share` of each file, or its top for None. Return what `merge` takes."""
@@ -83,7 +88,7 @@ class Scan:
             self._read_file(number, share, spool)
         censuses = [census.as_json() for census in self.censuses]
         vocabularies = [each.as_json() for each in self.vocabularies.values()]
-        counts = self._n_rows, self._lines, self._rows
+        counts = self._n_rows, self._mended_lines, self._left_out_rows
         return censuses, vocabularies, *counts, self._fault, self._notes
 
     def merge(self, parts: list[Any]) -> Evidence:
@@ -99,7 +104,7 @@ class Scan:
             dict(zip(self.vocabularies, merged, strict=True)),
             sum(n_rows),
             sum(sum(each.values()) for each in rows),
-            next((each[0] for each in faults if each), None),
+            next(filter(None, faults), None),
             told,
         )
 
@@ -118,18 +123,18 @@ class Scan:
             ]
             self._notes += source.notes + source.names.notes
             decimal = self._plan.decimal or ("." if source.comma_is_taken else None)
-            setting = Look.BETWEEN_COMMAS.value * source.comma_is_taken
+            file_looks = Look.BETWEEN_COMMAS.value if source.comma_is_taken else 0
             batches: Any = source.batches(Query(positions, self._plan.forms, decimal, share))
             with closing(batches):
                 for batch in batches:
-                    self._lines.update(batch.mended)
+                    self._mended_lines.update(batch.mended)
                     places = Places(number, batch.start, np.arange(batch.n_rows))
-                    chunk = self._convert(batch, places, setting)
+                    chunk = self._convert(batch, places, file_looks)
                     self._n_rows += len(chunk["numbers"])
                     if spool:
                         spool.add(chunk, len(chunk["numbers"]))
 
-    def _convert(self, batch: Batch, places: Places, setting: int) -> Chunk:
+    def _convert(self, batch: Batch, places: Places, file_looks: int) -> Chunk:
         """Leave out the rows that lack a label or the like, and read the rest."""
         cells, chunk = list(batch.columns), Chunk()
         for role, index in self._sides.items():
@@ -140,10 +145,10 @@ class Scan:
             if role == "label" and self._plan.no_label:
                 column = cells[index]
                 cells[index] = trim(column, self._plan.no_label)
-            chunk[role] = self._read(index, cells[index], places, setting, encode=False)
+            chunk[role] = self._read(index, cells[index], places, file_looks, encode=False)
             lacks = np.isnan(chunk[role])
             if self._is_training and lacks.any():
-                self._rows[f"left out {{}} with no {_NEEDED[role]}"] += int(lacks.sum())
+                self._left_out_rows[f"left out {{}} with no {_NEEDED[role]}"] += int(lacks.sum())
                 cells = [take(each, ~lacks) for each in cells]
                 chunk = {name: array[~lacks] for name, array in chunk.items()}
                 places = places._replace(rows=places.rows[~lacks])
@@ -155,12 +160,12 @@ class Scan:
         for name, indexes, dtype in (("numbers", self.numeric, float), ("codes", self.coded, "i4")):
             by_column = np.empty((len(indexes), len(places.rows)), dtype)
             for row, index in zip(by_column, indexes, strict=True):
-                row[:] = self._read(index, cells[index], places, setting, encode=name == "codes")
+                row[:] = self._read(index, cells[index], places, file_looks, encode=name == "codes")
             chunk[name] = np.ascontiguousarray(by_column.T)
         return chunk
 
     def _read(
-        self, index: int, cells: Cells, places: Places, setting: int, *, encode: bool
+        self, index: int, cells: Cells, places: Places, file_looks: int, *, encode: bool
     ) -> Vector:
         """Count a column's looks. Return its codes, or its values with NaN for none."""
         census, (kind, order) = self.censuses[index], self._plan.readings[index]
@@ -175,12 +180,12 @@ class Scan:
         if self._columns[index].known is not None and encode:
             return self.vocabularies[index].encode(column, places)
         looks, numbers, days = examine(column.texts, self._plan.decimal or ".")
-        census.add_texts(column, looks | setting, places)
+        census.add_texts(column, looks | file_looks, places)
         if encode:
             return self.vocabularies[index].encode(column, places)
         if index in self.vocabularies:
-            lacks = looks & (Look.FILLED.value if kind == "number" else -1) == 0
-            return np.where(lacks, math.nan, 0.0)[column.codes]
+            has_value = looks & Look.FILLED.value if kind == "number" else looks
+            return np.where(has_value, 0.0, math.nan)[column.codes]
         values = days[:, ORDERS.index(order)] if order else self._blank_missing(numbers)
         return values[column.codes]
 
@@ -191,23 +196,22 @@ class Scan:
 
     def _check_counts(self, chunk: Chunk, places: Places) -> None:
         """Remember the first fault. It counts only if the plan proves right."""
-        faults: list[tuple[str, str, Vector]]
-        faults = [(r, "is negative", chunk[r] < 0) for r in ("weights", "trials") if r in chunk]
-        faults += [(r, f"is above {_MOST_WEIGHT:g}", chunk[r] > _MOST_WEIGHT) for r, _, _ in faults]
-        if "trials" in chunk:
-            successes, trials = chunk["successes"], chunk["trials"]
-            faults += [
-                ("trials", "is not a whole number", trials != np.floor(trials)),
-                (
-                    "successes",
-                    "is not a count",
-                    (successes < 0) | (successes != np.floor(successes)),
-                ),
-                ("successes", "is more than the number of trials", successes > trials),
-            ]
-        for role, what, rows in faults:
-            if not self._fault and rows.any():
+        for role, what, is_faulty in _forbidden_counts(chunk):
+            if self._fault is None and is_faulty.any():
                 name = self._columns[self._sides[role]].name
-                self._fault.append(
-                    (f"column {name!r} {what}", places.of(np.flatnonzero(rows)[:1])[0])
-                )
+                (place,) = places.of(np.flatnonzero(is_faulty)[:1])
+                self._fault = f"column {name!r} {what}", place
+
+
+def _forbidden_counts(chunk: Chunk) -> Iterator[tuple[str, str, Vector]]:
+    """Yield a role, what may be wrong with it, and a mask of the rows in which it is."""
+    roles = [role for role in ("weights", "trials") if role in chunk]
+    for role in roles:
+        yield role, "is negative", chunk[role] < 0
+    for role in roles:
+        yield role, f"is above {_MOST_WEIGHT:g}", chunk[role] > _MOST_WEIGHT
+    if "trials" in chunk:
+        successes, trials = chunk["successes"], chunk["trials"]
+        yield "trials", "is not a whole number", trials != np.floor(trials)
+        yield "successes", "is not a count", (successes < 0) | (successes != np.floor(successes))
+        yield "successes", "is more than the number of trials", successes > trials

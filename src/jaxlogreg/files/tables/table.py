@@ -31,6 +31,13 @@ class Rows(NamedTuple):
     clusters: NDArray[Any] | None = None
     ids: NDArray[Any] | None = None
 
+    def take(self, index: NDArray[Any] | slice) -> "Rows":
+        """Return some of the rows, given as numbers, a mask or a slice."""
+        columns, *others = self
+        return Rows(
+            columns.take(index), *(None if each is None else each[index] for each in others)
+        )
+
 
 class Table(ABC):
     """Rows that have been checked. Use it in a ``with`` block, which removes temporary files.

@@ -18,7 +18,9 @@ def row_blocks(n_rows: int, width: int) -> list[slice]:
 
 def column_blocks(numbers: Array, weight: Array | None) -> Iterator[tuple[Array, Array | None]]:
     """Yield the rows that have weight, as float64 blocks of shape ``(columns, rows)``."""
-    for rows in row_blocks(*numbers.shape) if numbers.shape[1] else ():
+    if not numbers.shape[1]:
+        return
+    for rows in row_blocks(*numbers.shape):
         block, share = numbers[rows].T, None if weight is None else weight[rows]
         if share is not None and not share.all():
             kept = np.flatnonzero(share)

@@ -154,15 +154,12 @@ def logits(parts: Parts, coef: Array, intercept: Array) -> Array:
     is_dense = isinstance(numbers, np.ndarray)
     scores = np.zeros((len(numbers), *slopes.shape[1:])) if is_dense else numbers @ slopes
 
-    def write(rows: slice) -> None:
-        if is_dense:
-            values, flags = parts.block(rows)
-            scores[rows] = values @ slopes + flags @ of_flags
-        scores[rows] += intercept
-        for effect, codes in effects:
-            scores[rows] += effect[codes[rows]]
-
     with np.errstate(all="ignore"):
         for rows in row_blocks(len(scores), len(slopes) if is_dense else 1):
-            write(rows)
+            if is_dense:
+                values, flags = parts.block(rows)
+                scores[rows] = values @ slopes + flags @ of_flags
+            scores[rows] += intercept
+            for effect, codes in effects:
+                scores[rows] += effect[codes[rows]]
     return scores

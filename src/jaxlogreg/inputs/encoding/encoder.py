@@ -164,9 +164,7 @@ class Encoder:
     def unknown_rows(self, columns: Columns) -> Array:
         """Mark the rows that have a missing number or a level that training did not see."""
         columns = self.match(columns)
-        unknown = np.zeros(columns.n_rows, bool)
-        for mask in columns._replace(categories=[]).gaps().values():
-            unknown |= mask
+        unknown = ~columns._replace(categories=[]).complete_rows()
         for factor, (_, levels, codes) in zip(self.factors, columns.categories, strict=True):
             unknown |= (factor.match(levels) < 0)[codes]
         return unknown

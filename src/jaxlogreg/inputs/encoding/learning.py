@@ -93,16 +93,15 @@ def learn_encoder(
     if not census.weight > 0:
         raise UserError("there are no rows to learn from")
     census.require_finite(schema.numeric)
-    for _ in range(_MOST_PASSES) if search else ():
-        assert search
-        search.end_pass(
-            census.spread.weight, processes.gather_arrays if processes else lambda a: [a]
-        )
-        if search.is_done:
-            break
-        _search_again(search, matched(_weighted(batches)), own_weight)
-    if search and not search.is_done:
-        raise ValueError("the batches changed between passes")
+    if search:
+        gather = processes.gather_arrays if processes else lambda own: [own]
+        for _ in range(_MOST_PASSES):
+            search.end_pass(census.spread.weight, gather)
+            if search.is_done:
+                break
+            _search_again(search, matched(_weighted(batches)), own_weight)
+        if not search.is_done:
+            raise ValueError("the batches changed between passes")
 
     factors = _choose_factors(schema, census, penalised, intercept, baselines or {})
     n_missing = {} if search is None else _by_name(schema.numeric, census.n_missing)
@@ -208,7 +207,9 @@ def _notes(
     flagged: tuple[str, ...],
 ) -> Iterator[str]:
     def describe(factor: Factor) -> str:
-        details = counted(len(factor.levels), "level") + ", one blank" * (None in factor.levels)
+        details = counted(len(factor.levels), "level")
+        if None in factor.levels:
+            details += ", one blank"
         if factor.baseline is not None:
             details += f", against {quoted(factor.levels[factor.baseline])}"
         return f"{quoted(factor.name)} ({details})"

@@ -13,7 +13,6 @@ from jaxlogreg.files.tables import Rows
 from jaxlogreg.fitting.folds import shuffled_by_class
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.passes import processes
-from jaxlogreg.workflows.fit.storage import of_all_processes
 
 # Ranking needs all held-out logits at once, and more would hardly change a score's third digit.
 MOST_HELD_OUT_ROWS, MOST_HELD_OUT_LOGITS = 1_000_000, 4_000_000
@@ -68,7 +67,7 @@ def hold_out(batches: Iterable[Rows], n_classes: int, fraction: float, seed: int
         if rows.clusters is not None:
             own_clusters.append(rows.clusters.astype(np.int64))
     strata, own = processes.join_arrays(np.concatenate(own_strata))
-    names = of_all_processes(np.concatenate(own_clusters))
+    names, _ = processes.join_arrays(np.concatenate(own_clusters))
     clusters = _in_order_met(names) if len(names) else None
 
     most = min(MOST_HELD_OUT_ROWS, MOST_HELD_OUT_LOGITS // n_classes) / len(strata)

@@ -76,9 +76,9 @@ def fit_store(
     of_training = of_training if of_training.n_features else encoder
     tuning = _tune(fitter, holdout, of_training, note) if settings.alpha == "cv" else None
     alpha = tuning.alpha if tuning else float(settings.alpha)
-    trial = (
-        fitter.fit("the training rows", ~holdout.test, of_training, alpha) if n_held_out else None
-    )
+    trial = None
+    if n_held_out:
+        trial = fitter.fit("the training rows", ~holdout.test, of_training, alpha)
     start = trial.params_for(encoder) if trial and trial.fit.converged else None
     final = fitter.fit("all rows", everything, encoder, alpha, start)
     if not final.fit.converged:
@@ -95,7 +95,8 @@ def fit_store(
         hints=table.conventions,
         settings=settings._asdict() | {"alpha": alpha},
     )
-    return Result(model, final, len(holdout.strata), n_held_out * bool(scores), scores, tuning)
+    n_scored = n_held_out if scores else 0
+    return Result(model, final, len(holdout.strata), n_scored, scores, tuning)
 
 
 def _tune(fitter: Fitter, holdout: Holdout, encoder: Encoder, note: Note) -> Tuning:

@@ -11,7 +11,7 @@ from jaxlogreg.inputs.encoding.encoder import Encoder
 from jaxlogreg.inputs.predictor import choose
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.params import Params
-from jaxlogreg.workflows.fit.storage import of_all_processes
+from jaxlogreg.passes import processes
 from jaxlogreg.workflows.rows import outcomes
 
 _MOST_CLASSES_IN_CONFUSION = 100
@@ -25,7 +25,7 @@ def score_rows(batches: Iterable[Rows], encoder: Encoder, params: Params) -> Sco
         logits = encoder.logits(rows.columns, *params) + (0 if rows.offset is None else rows.offset)
         parts.append((logits, y, np.ones(len(y)) if weight is None else weight))
     logits, y, weight = (
-        of_all_processes(np.concatenate(column)) for column in zip(*parts, strict=True)
+        processes.join_arrays(np.concatenate(column))[0] for column in zip(*parts, strict=True)
     )
     if np.all(weight == 1):
         confusion = params.intercept.size <= _MOST_CLASSES_IN_CONFUSION
@@ -41,7 +41,8 @@ def _score_weighted(logits: Array, y: Array, share: Array) -> Scores:
     log_odds = class_log_odds(logits[None])[0]
     losses = np.logaddexp(0, -log_odds[y, np.arange(len(y))])
     areas = []
-    for label in range(logits.ndim == 1, len(log_odds)):
+    scored_classes = [1] if logits.ndim == 1 else range(len(log_odds))
+    for label in scored_classes:
         places = np.unique(log_odds[label], return_inverse=True)[1]
         own, others = (np.bincount(places, share * side) for side in (y == label, y != label))
         if own.any() and others.any():

@@ -4,15 +4,11 @@ from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple, Self
 
-import numpy as np
-
 from jaxlogreg.files.holding import Held, in_all
 from jaxlogreg.files.tables import Rows, Table
-from jaxlogreg.inputs.columns import Array
 from jaxlogreg.inputs.encoding.encoder import Encoder
-from jaxlogreg.passes import processes
 from jaxlogreg.workflows.fit.progress import Progress
-from jaxlogreg.workflows.rows import Repeatable, take
+from jaxlogreg.workflows.rows import Repeatable
 
 _BATCH_BYTES = 8 << 20
 _SPARSE_CELL_BYTES = 12
@@ -44,7 +40,7 @@ class Store(NamedTuple):
             return cls(*held, Repeatable(partial(progress.follow, table)), progress)
         size = max(_BATCH_BYTES * table.n_rows // max(table.n_bytes, 1), 1)
         starts = range(0, max(table.n_rows, 1), size)
-        batches = Repeatable(lambda: (take(whole, slice(at, at + size)) for at in starts))
+        batches = Repeatable(lambda: (whole.take(slice(at, at + size)) for at in starts))
         return cls(*held, batches, progress)
 
     def has_room_for(self, encoder: Encoder) -> bool:
@@ -59,8 +55,3 @@ class Store(NamedTuple):
             n_cells = n_rows * (len(encoder.columns) + len(encoder.flagged))
             matrix = _SPARSE_COPIES * _SPARSE_CELL_BYTES * n_cells
         return in_all(2 * n_bytes + matrix <= self.limit)
-
-
-def of_all_processes(own: Array) -> Array:
-    """Join an array of each process, in the order of their numbers."""
-    return np.concatenate(processes.gather_arrays(own))

@@ -16,7 +16,6 @@ from jaxlogreg.model.arrays import Array
 from jaxlogreg.passes import processes
 from jaxlogreg.workflows.fit.fitter import Fitter
 from jaxlogreg.workflows.fit.holdout import Holdout
-from jaxlogreg.workflows.fit.storage import of_all_processes
 
 N_FOLDS = 5
 
@@ -65,21 +64,22 @@ def choose_alpha(fitter: Fitter, holdout: Holdout, encoder: Encoder) -> Tuning:
 
 
 def _grid(fitter: Fitter, holdout: Holdout, encoder: Encoder) -> Array:
-    size = int(
-        np.clip(_SAMPLE_CELLS // max(len(encoder.columns), 1), _FEWEST_SAMPLED, _MOST_SAMPLED)
-    )
+    affordable = _SAMPLE_CELLS // max(len(encoder.columns), 1)
+    size = min(max(affordable, _FEWEST_SAMPLED), _MOST_SAMPLED)
     mask, copies = holdout.sample(size)
     blocks, labels = [sparse.csr_array((0, encoder.n_features))], [np.zeros((0, 2))]
     for X, y, weight, _ in fitter.batches(mask, encoder):
         blocks.append(sparse.csr_array(X))
         labels.append(np.c_[y, np.ones(len(y)) if weight is None else weight])
-    own = sparse.vstack(blocks, format="csr")
-    places = (each.astype(np.int64) for each in (own.indices, np.diff(own.indptr)))
-    values, columns, lengths, labelled = map(
-        of_all_processes, (own.data, *places, np.concatenate(labels))
-    )
-    X = sparse.csr_array(
-        (values, columns, np.r_[0, lengths.cumsum()]), (len(lengths), own.shape[1])
-    )
-    y, weight = labelled.T
+    X = _join_rows(sparse.vstack(blocks, format="csr"))
+    y, weight = processes.join_arrays(np.concatenate(labels))[0].T
     return alpha_grid(X, y, fitter.n_classes, fitter.settings.l1_ratio, copies * weight)
+
+
+def _join_rows(own: Array) -> Array:
+    """Stack the CSR matrices of all processes."""
+    values, _ = processes.join_arrays(own.data)
+    columns, _ = processes.join_arrays(own.indices.astype(np.int64))
+    lengths, _ = processes.join_arrays(np.diff(own.indptr).astype(np.int64))
+    starts = np.r_[0, lengths.cumsum()]
+    return sparse.csr_array((values, columns, starts), (len(lengths), own.shape[1]))

@@ -22,7 +22,7 @@ _UNSURE = Look.UNSURE_POINT | Look.UNSURE_COMMA
 _MARK_NAMES = {".": "point", ",": "comma"}
 
 
-class Verdict:
+class Interpretation:
     """The likeliest meaning of the cells counted so far. Only `check` raises.
 
     Attributes:
@@ -125,11 +125,15 @@ class Verdict:
         title = "label column" if column.role in ("label", "successes") else "column"
         return UserError(f"{title} {column.name!r} {fault}; {', or '.join(remedies)}")
 
+    def _require_only(self, column: Column, census: Census, look: Look, noun: str) -> None:
+        if stray := census.first(Look.FILLED, look):
+            verb = "must hold" if column.kind else "holds"
+            fault = f"{verb} {noun}, but {self._catalogue.show(stray)}"
+            raise self._refuse(column, fault, is_word=True)
+
     def _check_numbers(self, column: Column, census: Census, decimal: str | None) -> Iterator[str]:
         show, setting = self._catalogue.show, self._spell("decimal")
-        if stray := census.first(Look.FILLED, NUMBER):
-            verb = "must hold" if column.kind else "holds"
-            raise self._refuse(column, f"{verb} numbers, but {show(stray)}", is_word=True)
+        self._require_only(column, census, NUMBER, "numbers")
         if decimal is None and (unsure := census.first(_UNSURE)):
             raise UserError(
                 f"in column {column.name!r}, {show(unsure)}, which could have decimals or "
@@ -154,9 +158,7 @@ class Verdict:
 
     def _check_dates(self, column: Column, census: Census) -> Iterator[str]:
         show, setting = self._catalogue.show, self._spell("date_order")
-        if stray := census.first(Look.FILLED, DATE):
-            verb = "must hold" if column.kind else "holds"
-            raise self._refuse(column, f"{verb} dates, but {show(stray)}", is_word=True)
+        self._require_only(column, census, DATE, "dates")
         orders = self._orders(census)
         if other := census.first(Look.FILLED, BY_ORDER[orders[0]]):
             raise self._refuse(
