@@ -9,8 +9,9 @@ from sklearn import metrics
 from jaxlogreg import Status
 from jaxlogreg.evaluation.metrics import METRICS, score
 from jaxlogreg.experiments.config import Config
-from jaxlogreg.experiments.outcomes import Result, best, summarise
+from jaxlogreg.experiments.outcomes import Result
 from jaxlogreg.experiments.settings import DataSettings, Settings
+from jaxlogreg.experiments.summaries import best, summarise
 
 
 def score_one(logits, y, threshold=0.5):

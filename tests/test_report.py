@@ -19,9 +19,10 @@ from support.browser import chromium_tab
 from jaxlogreg import Status
 from jaxlogreg.evaluation.metrics import METRICS
 from jaxlogreg.experiments.config import load_config
-from jaxlogreg.experiments.outcomes import Findings, GapCurve, Result, summarise
+from jaxlogreg.experiments.outcomes import Findings, GapCurve, Result
 from jaxlogreg.experiments.report import render_report
 from jaxlogreg.experiments.runner import Runner
+from jaxlogreg.experiments.summaries import summarise
 
 OF_ONE_MODEL = {"roc", "precision_recall", "calibration", "confusion", "coefficients"}
 OF_A_SWEEP = {"sweep_log_loss", "sweep_accuracy"}

@@ -19,8 +19,8 @@ from jaxlogreg.experiments import details, runner
 from jaxlogreg.experiments.config import load_config
 from jaxlogreg.experiments.data.datasets import Datasets, Recipe
 from jaxlogreg.experiments.jobs import batches
-from jaxlogreg.experiments.outcomes import best
 from jaxlogreg.experiments.runner import Runner
+from jaxlogreg.experiments.summaries import best
 
 MOONS = '[data]\nsource = "generated_moons"\nrows = 200\n'
 MESSY = '[data]\nsource = "messy.csv"\nlabel = "y"\n'

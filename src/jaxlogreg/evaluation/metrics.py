@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,10 +16,14 @@ Scores: TypeAlias = dict[str, Any]
 """Each of `METRICS` as a float, and ``"confusion"`` as lists of counts with a row for each true
 class. A value is None where it is undefined; ``precision`` and ``recall`` need two classes."""
 
-Sums = tuple[dict[str, Array], list[dict[str, Array]]]
-"""Totals that sets of rows can add: those of the probabilities, and counts at each threshold."""
-
 _UNDEFINED: Scores = dict.fromkeys((*METRICS, "confusion"))
+
+
+class Sums(NamedTuple):
+    """What sets of rows can add up: totals by metric, and the counts at each threshold."""
+
+    totals: dict[str, Array]
+    counts: list[dict[str, Array]]
 
 
 def class_log_odds(logits: Array) -> Array:
@@ -81,18 +85,18 @@ def measure(
         "brier": np.square(probabilities(log_odds) - is_member).sum(axis=(1, 2)),
     }
     counts = [_count_decisions(logits, y, each, confusion) for each in thresholds]
-    return (totals, counts), log_odds, is_member
+    return Sums(totals, counts), log_odds, is_member
 
 
 def finish_scores(
     sums: Sums, n_rows: int, roc_auc: Array, average_precision: Array
 ) -> list[list[Scores]]:
     """Turn the `Sums` of all rows, and each class's scores of ranking, into those of `score`."""
-    common = {name: total / n_rows for name, total in sums[0].items()} | {
+    common = {name: total / n_rows for name, total in sums.totals.items()} | {
         "roc_auc": _mean_where_defined(roc_auc),
         "average_precision": _mean_where_defined(average_precision),
     }
-    by_threshold = [_by_model(common | _score_decisions(counts, n_rows)) for counts in sums[1]]
+    by_threshold = [_by_model(common | _score_decisions(counts, n_rows)) for counts in sums.counts]
     return [
         [_UNDEFINED if each["log_loss"] is None else _UNDEFINED | each for each in scores]
         for scores in zip(*by_threshold, strict=True)

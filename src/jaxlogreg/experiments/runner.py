@@ -23,8 +23,9 @@ from jaxlogreg.experiments.jobs.batches import Batch, Budget, plan_batches
 from jaxlogreg.experiments.jobs.job import Job
 from jaxlogreg.experiments.jobs.ledger import Ending, Kept, Ledger
 from jaxlogreg.experiments.jobs.together import Fitted, fit_batch
-from jaxlogreg.experiments.outcomes import Findings, Result, best, summarise
+from jaxlogreg.experiments.outcomes import Findings, Result
 from jaxlogreg.experiments.scoring import score_padded, score_part
+from jaxlogreg.experiments.summaries import best, summarise
 from jaxlogreg.files.digests import text_digest
 from jaxlogreg.files.journal import Journal
 from jaxlogreg.fitting.status import Status
@@ -197,7 +198,8 @@ class Runner:
     def _fit(self, batch: Batch, wanted: set[Job], ledger: Ledger) -> None:
         """Fit and score a batch, and keep the models of the ``wanted`` jobs."""
         scored = self._together(batch) if batch.size > 1 else self._alone(batch.jobs[0], ledger)
-        (fitted, train, test, seconds), endings = scored, {}
+        fitted, train, test, seconds = scored
+        endings = {}
         for slot, job in enumerate(batch.jobs):
             status, objective = Status(int(fitted.status[slot])), float(fitted.objective[slot])
             solved = ledger.endings[job.optimum()] if job.method.is_iterative else None

@@ -1,6 +1,7 @@
 """Named lines in titled panels, where a name has the same look in every panel."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -44,14 +45,8 @@ def outline(x: Array, y: Array) -> tuple[Array, Array]:
         return x, y
     cells = ((x - x[0]) / (x[-1] - x[0] or 1) * _CELLS).astype(int)
     starts = np.flatnonzero(np.diff(cells, prepend=-1))
-    kept = {
-        index
-        for start, stop in zip(starts, [*starts[1:], len(x)], strict=True)
-        for index in (
-            start,
-            start + y[start:stop].argmin(),
-            start + y[start:stop].argmax(),
-            stop - 1,
-        )
-    }
+    kept = set()
+    for start, stop in pairwise([*starts, len(x)]):
+        cell = y[start:stop]
+        kept |= {start, start + cell.argmin(), start + cell.argmax(), stop - 1}
     return x[sorted(kept)], y[sorted(kept)]

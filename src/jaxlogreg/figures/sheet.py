@@ -104,10 +104,8 @@ def _legend_rows(names: Sequence[str], width: float) -> int:
     """Return the fewest rows with which a legend fits."""
     widths = np.array([width_of(name) + _LEGEND_KEY for name in names])
     for rows in range(1, len(names)):
-        if (
-            sum(each.max() for each in np.array_split(widths, math.ceil(len(names) / rows)))
-            <= width
-        ):
+        columns = np.array_split(widths, math.ceil(len(names) / rows))
+        if sum(column.max() for column in columns) <= width:
             return rows
     return len(names)
 

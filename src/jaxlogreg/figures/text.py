@@ -37,9 +37,8 @@ def _font() -> FT2Font:
 
 @lru_cache(maxsize=4096)
 def _advance(character: str) -> float:
-    if unicodedata.east_asian_width(character) in "WF" or not _font().get_char_index(
-        ord(character)
-    ):
+    is_wide = unicodedata.east_asian_width(character) in "WF"
+    if is_wide or not _font().get_char_index(ord(character)):
         return _WIDE * FONT_SIZE / 72
     return _font().load_char(ord(character)).linearHoriAdvance / 2**16 / 72
 

@@ -51,6 +51,7 @@ class LoneFit(NamedTuple):
         is_short = shape.is_plain and not self.budget.is_long(method, shape)
         saved = self.journal.get(self.name)
         X, y = (part, None) if part.is_streamed else (part.data.X, part.data.y)
+        recorder = Recorder(self.journal, self.name, progress=part.is_streamed)
         fit = solve(
             X,
             y,
@@ -59,9 +60,7 @@ class LoneFit(NamedTuple):
             numbers.l1_ratio,
             init=Params(**saved) if saved else None,
             distributed=processes.n_processes() > 1,
-            monitor=None
-            if is_short
-            else Recorder(self.journal, self.name, progress=part.is_streamed),
+            monitor=None if is_short else recorder,
         )
         return Fitted(to_numpy(fit.params), fit.status, fit.objective, fit.gap, fit.steps)
 
@@ -74,7 +73,8 @@ class LoneFit(NamedTuple):
         params, state = init_params(shape.n_features, shape.n_classes), None
         history, n_done = np.full(method.steps, np.nan), 0
         if saved := self.journal.get(self.name):
-            params, state, n_done = *_restored(saved), len(saved["history"])
+            params, state = _restored(saved)
+            n_done = len(saved["history"])
             history[:n_done] = saved["history"]
         length = self.budget.segment_steps(method, shape)
         while True:

@@ -100,9 +100,8 @@ def _rankings(
 
 def _calibration(detail: Detail, probabilities: Array, source: str) -> Exhibit:
     if len(detail.classes) == 2:
-        event = int(
-            detail.labels.mean() <= 1 - RARE
-        )  # The positive class, unless the other is rare.
+        is_negative_rare = detail.labels.mean() > 1 - RARE
+        event = 0 if is_negative_rare else 1
         figure = calibration_figure(
             probabilities[:, event], detail.labels == event, detail.classes[event]
         )

@@ -10,17 +10,10 @@ import jinja2
 import numpy as np
 
 from jaxlogreg.experiments.data.sources import Source
-from jaxlogreg.experiments.outcomes import (
-    INTERVAL,
-    Detail,
-    Estimate,
-    Result,
-    Summary,
-    advice,
-    standing,
-)
+from jaxlogreg.experiments.outcomes import INTERVAL, Detail, Estimate, Result, Summary, advice
 from jaxlogreg.experiments.report.exhibit import Exhibit
 from jaxlogreg.experiments.report.study import METRIC_NAMES, PARTS, Study
+from jaxlogreg.experiments.summaries import standing
 from jaxlogreg.experiments.wording import distinct, key_name, shortfall, span, statuses
 from jaxlogreg.figures.coefficients import largest
 from jaxlogreg.figures.sheet import WIDTH

@@ -7,7 +7,8 @@ from pathlib import PurePath
 from typing import Any
 
 from jaxlogreg.experiments.config import Config
-from jaxlogreg.experiments.outcomes import Detail, Findings, Summary, best
+from jaxlogreg.experiments.outcomes import Detail, Findings, Summary
+from jaxlogreg.experiments.summaries import best
 from jaxlogreg.experiments.wording import key_name
 
 METRIC_NAMES = {

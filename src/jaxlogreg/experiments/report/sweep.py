@@ -30,14 +30,19 @@ def sweep_exhibits(study: Study) -> Iterator[Exhibit]:
     others = [other for other in study.keys if other != key]
     groups = group(study, summaries, others)
     named = any(name for lines in groups.panels.values() for name in lines)
-    parts = ["train"] if study.judged_on != "test" else ["test"] if named else ["test", "train"]
+    parts = ["train"]
+    if study.judged_on == "test":
+        parts = ["test"] if named else ["test", "train"]
 
     def line(members: Sequence[Summary], part: str, metric: str) -> Line:
         estimates = {
             positions[study.text(key, each.values[key])]: getattr(each, part)[metric]
             for each in members
         }
-        rows = [(x, *(each or (None,) * 3)[:3]) for x, each in sorted(estimates.items())]
+        rows = [
+            (x, each.mean, each.low, each.high) if each else (x, None, None, None)
+            for x, each in sorted(estimates.items())
+        ]
         return Line(*np.array(rows, float).T)  # None becomes NaN.
 
     source = f"The {' and '.join(PARTS[part] for part in parts)} rows."
@@ -52,7 +57,9 @@ def sweep_exhibits(study: Study) -> Iterator[Exhibit]:
             for title, lines in groups.panels.items()
         }
         if len(gather(panels, "y")) > 1:
-            axis = f"{PARTS[parts[0]]} " * (len(parts) == 1) + METRIC_NAMES[metric]
+            axis = METRIC_NAMES[metric]
+            if len(parts) == 1:
+                axis = f"{PARTS[parts[0]]} {axis}"
             names = (key_name(key), axis)
             figure = curve_figure(panels, *names) if numeric else dot_figure(panels, *names, kept)
             yield exhibit(f"sweep_{metric}", figure, _caption(panels, metric, numeric), source)
@@ -76,7 +83,9 @@ def _metrics(study: Study) -> list[str]:
     detail = study.first_runs[study.best.combination].detail
     if detail and len(detail.classes) == 2 and 0 < detail.labels.mean() < RARE:
         metrics[1] = "average_precision"
-    return metrics + ["precision", "recall"] * (THRESHOLD in study.keys)
+    if THRESHOLD in study.keys:
+        metrics += ["precision", "recall"]
+    return metrics
 
 
 def _caption(panels: Panels, metric: str, numeric: bool) -> str:
