@@ -234,3 +234,16 @@ def test_the_time_of_day_counts():
 def test_infer_names_the_column_that_has_too_many_levels():
     with pytest.raises(ValueError, match="to 8,192; column 'shop' has 9,000 levels"):
         jlr.infer(pd.DataFrame({"shop": pd.Categorical(range(9000))}), np.arange(9000) % 2)
+
+
+def test_a_level_is_matched_in_any_case_and_form_of_accent():
+    frame = pd.DataFrame({"town": ["Zürich", "Bern", "Bern", "Zürich", "Bern"] * 4})
+    model = jlr.LogisticRegression().fit(frame, [1, 0, 0, 1, 1] * 4)
+    written = pd.DataFrame({"town": ["ZÜRICH", "Zu\u0308rich", "bern", " Zürich", "Zürich"]})
+    assert_allclose(model.predict_proba(written), model.predict_proba(frame.iloc[[0, 0, 1, 0, 0]]))
+
+
+def test_labels_whose_index_is_in_another_order_draw_a_warning():
+    X, y = pd.DataFrame(TINY_X), pd.Series(TINY_Y)
+    with pytest.warns(UserWarning, match="paired by position, but X and y have the same index"):
+        jlr.LogisticRegression().fit(X, y[::-1])

@@ -179,6 +179,7 @@ def test_gzip_is_known_by_its_contents_and_a_cut_file_is_refused(tmp_path):
         ("x,outcome\n" + "".join(f"1,{k / 7}\n" for k in range(30)), "does not hold classes"),
         ("x,outcome\n" + "".join(f"1,{k % 30 / 2}\n" for k in range(90)), "some with fractions"),
         ("x,outcome\na,0\nb,1\na,1\nb,1\nTotal,3\n", "line 6 has 'Total', so it seems to hold"),
+        ("x,outcome\na,0\nb,1\na,1\nb,1\nAverage,0.75\n", "line 6 has 'Average', so it seems"),
         (column("1", "2", "2-"), "holds numbers, but line 4"),
         ("x,outcome\n,a\n,b\n", "no column is left"),
         (",".join(map("c{}".format, range(50_001))) + "\n", "50,001 columns; the limit is"),

@@ -14,6 +14,7 @@ from jaxlogreg.estimators.targets import (
     read_labels,
     read_weights,
     require_two_classes,
+    warn_of_other_orders,
     weigh_classes,
 )
 from jaxlogreg.fitting.solve import solve
@@ -80,6 +81,7 @@ class LinearClassifier(Classifier):
         self, X: Any, y: Any, sample_weight: Any, penalised: bool, keep_device: bool = False
     ) -> Data:
         """Learn the columns and the classes, and return the rows with their whole weights."""
+        warn_of_other_orders(X=X, y=y, sample_weight=sample_weight)
         intercept = check_flag("fit_intercept", self.fit_intercept)
         X = learn_features(
             self,

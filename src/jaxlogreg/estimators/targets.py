@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
 from jaxlogreg.inputs.labels import label_array, number_labels
+from jaxlogreg.inputs.matrices import require_same_order
 from jaxlogreg.model.arrays import Array
 from jaxlogreg.model.data import as_array, check_data, check_number
 
@@ -47,6 +48,14 @@ def _as_vector(y: Any, name: str) -> Array:
         )
         return labels[:, 0]
     return labels
+
+
+def warn_of_other_orders(**arguments: Any) -> None:
+    """Warn where `infer` refuses. scikit-learn's programs rely on rows being paired by position."""
+    try:
+        require_same_order(**arguments)
+    except ValueError as error:
+        warnings.warn(f"rows are paired by position, but {error}", stacklevel=4)
 
 
 def read_weights(sample_weight: Any, X: Array) -> Array | None:

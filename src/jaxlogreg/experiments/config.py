@@ -59,7 +59,9 @@ def load_config(name_or_path: str, overrides: Sequence[str] = ()) -> Config:
         for table in (fixed, sweep):
             if "data.source" in table:
                 table["data.source"] = _locate_sources(table["data.source"], path.parent)
-    except (tomllib.TOMLDecodeError, UserError) as error:
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path}: {error}{_hint_on_syntax(path, str(error))}") from None
+    except UserError as error:
         raise UserError(f"{path}: {error}") from None
     for key, value in map(_read_override, overrides):
         sweep.pop(key, None)
@@ -122,6 +124,14 @@ def _read_sweep(table: Any) -> dict[str, list[Any]]:
     return sweep
 
 
+def _hint_on_syntax(path: Path, message: str) -> str:
+    if path.suffix.lower() != ".toml":
+        return "; a config is a TOML file, and a table goes to the command fit"
+    if "hex value" in message or "\\" in message:
+        return "; write a path with backslashes in single quotes"
+    return ""
+
+
 def _read_override(text: str) -> tuple[str, Any]:
     key, equals, written = (part.strip() for part in text.partition("="))
     if not equals:
@@ -148,6 +158,8 @@ def _validate(flat: dict[str, Any], path: Path) -> Settings:
             message = f"{key}{': ' if key else ''}{error['ctx']['error']}"
         else:
             message = f"{error['msg'].replace('Input', key, 1)}, not {error['input']!r}"
+            if isinstance(error["input"], list):
+                message += f"; to try several values, put {key!r} under [sweep]"
         raise UserError(f"{path}: {message}") from None
     data = settings.data
     if len(data.paths) > 1 and any(each in GENERATED for each in data.paths):

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Sequence
 
 from jaxlogreg.errors import UserError, suggest
-from jaxlogreg.files.tables.cells.levels import are_answers, match_levels
+from jaxlogreg.files.tables.cells.levels import are_answers
 from jaxlogreg.files.tables.cells.numbers import SURE_MISSING_WORDS
 from jaxlogreg.files.tables.plan import MOST_CLASSES
 from jaxlogreg.files.tables.request import Options
 from jaxlogreg.inputs.columns import is_identifier
+from jaxlogreg.inputs.encoding.spelling import match_levels
 from jaxlogreg.wording import listed, quoted
 
 _MOST_CLASSES_WITH_FRACTIONS = 20

@@ -7,7 +7,7 @@ from itertools import islice
 from jaxlogreg.errors import UserError
 from jaxlogreg.files.tables.catalogue import Catalogue
 from jaxlogreg.files.tables.cells.census import Example
-from jaxlogreg.files.tables.cells.levels import are_answers, match_levels, name_levels
+from jaxlogreg.files.tables.cells.levels import are_answers, name_levels
 from jaxlogreg.files.tables.cells.looks import NUMBER, Look, look_of
 from jaxlogreg.files.tables.cells.numbers import MISSING_WORDS, SURE_MISSING_WORDS, read_numbers
 from jaxlogreg.files.tables.classes import (
@@ -19,11 +19,14 @@ from jaxlogreg.files.tables.plan import Column, Plan
 from jaxlogreg.files.tables.scan import Evidence
 from jaxlogreg.inputs.columns import MOST_LEVELS
 from jaxlogreg.inputs.encoding.factors import in_order
+from jaxlogreg.inputs.encoding.spelling import match_levels
 from jaxlogreg.wording import quoted
 
+_SUMS = ("Total", "Totals", "Grand Total", "Grand total", "Sum", "Summe", "Gesamt")
+_MEANS = ("Average", "Avg", "Mean", "Mittelwert", "Durchschnitt", "Moyenne")
 _TOTALS = {
     spell(word) + end
-    for word in ("Total", "Totals", "Grand Total", "Grand total", "Sum", "Summe", "Gesamt")
+    for word in (*_SUMS, *_MEANS)
     for spell in (str, str.lower, str.upper)
     for end in ("", ":")
 }
@@ -100,14 +103,16 @@ class Naming:
         return class_of, classes
 
     def _require_no_total(self, text_of: dict[float, str], label: int) -> None:
-        """Refuse a row of totals, whose sum of the labels would pass for one more class."""
+        """Refuse a row of totals or means, whose label would pass for one more class."""
         values, vocabularies = sorted(text_of), self._evidence.vocabularies
-        if len(values) < 3 or values[-1] <= values[-2] + 1:
+        if len(values) < 3:
             return
-        place = vocabularies[label].places[text_of[values[-1]]]
+        suspects = [value for value in values[1:-1] if value % 1]
+        suspects += [values[-1]] if values[-1] > values[-2] + 1 else []
+        places = [vocabularies[label].places[text_of[value]] for value in suspects]
         for index, vocabulary in vocabularies.items():
             for word in _TOTALS & vocabulary.places.keys():
-                if vocabulary.places[word] == place:
+                if vocabulary.places[word] in places:
                     raise UserError(
                         f"{self._show(index, word)}, so it seems to hold totals; delete it, or "
                         f"name the label in {self._spell('categorical')}"

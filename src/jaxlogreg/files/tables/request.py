@@ -18,7 +18,7 @@ _CHOICES = {
 
 def as_flag(setting: str) -> str:
     """Spell a field of `Roles` or `Options` as the command line does."""
-    return "--" + setting.replace("_", "-")
+    return "--" + {"identifier": "id"}.get(setting, setting).replace("_", "-")
 
 
 def as_config_key(setting: str) -> str:

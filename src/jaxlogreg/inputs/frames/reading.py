@@ -11,8 +11,9 @@ import numpy as np
 
 from jaxlogreg.inputs.columns import MOST_COLUMNS, Array, Category, Columns
 from jaxlogreg.inputs.encoding.encoder import Encoder
-from jaxlogreg.inputs.encoding.factors import in_order, number_as_level
+from jaxlogreg.inputs.encoding.factors import Factor, in_order, number_as_level
 from jaxlogreg.inputs.encoding.matching import require_names
+from jaxlogreg.inputs.encoding.spelling import match_levels
 from jaxlogreg.inputs.frames.text import (
     Column,
     as_dates,
@@ -76,12 +77,23 @@ def read_frame_for(encoder: Encoder, X: Any) -> Columns:
     places = {name: place for place, name in enumerate(names)}
     _require_once(names, wanted)
     found = {name: _read(X, places[name], name) for name in wanted}
+    for factor in encoder.factors:
+        found[factor.name] = _respelled(found[factor.name], factor)
     for name in encoder.dates:
         found[name] = column = as_dates(name, found[name]) or found[name]
         is_blank = column.values < 0 if column.levels is not None else np.isnan(column.values)
         if column.kind != "date" and not is_blank.all():
             raise ValueError(f"column {name!r} of X must hold dates, as it did in training")
     return _assemble(found, len(X))
+
+
+def _respelled(column: Column, factor: Factor) -> Column:
+    """Spell each level as the model does, as reading a file for it would."""
+    known = [level for level in factor.levels if level is not None]
+    if column.levels is None or not (unseen := set(column.levels).difference(known)):
+        return column
+    level_of = match_levels(unseen, known, exactly=False)
+    return column._replace(levels=[level_of.get(level, level) for level in column.levels])
 
 
 def _require_once(names: list[str], wanted: list[str]) -> None:

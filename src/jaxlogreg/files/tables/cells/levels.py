@@ -1,19 +1,15 @@
-"""The levels of a column of words: collect them, name them, and match them to a model's."""
+"""The levels of a column of words: collect them and name them."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from jaxlogreg.files.tables.cells.batch import Place, Places, Texts, Vector
 from jaxlogreg.inputs.columns import is_identifier
-from jaxlogreg.inputs.encoding.factors import NUMERAL
+from jaxlogreg.inputs.encoding.spelling import BOOLEANS, spelling
 
 BEYOND_LIMIT = "(other values)"
-_BOOLEANS = {"false": "0", "true": "1"}
 _ANSWERS = [
     set(pair.split())
     for pair in ("true false", "t f", "yes no", "y n", "male female", "m f", "ja nein", "oui non")
@@ -72,13 +68,6 @@ class Vocabulary:
         return whole
 
 
-def spelling(text: str) -> str:
-    """Return the one way to write a level: composed accents, plain spaces, and 3 for 3.0."""
-    if text.endswith("0") and (whole := re.fullmatch(r"(-?[0-9]+)[.,](00?|0{4,})", text)):
-        return whole[1]
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u202f", " ")
-
-
 def are_answers(texts: Iterable[str]) -> bool:
     """Tell whether texts are a pair such as yes and no, beside which ``NA`` can only be missing."""
     return {text.lower() for text in texts} in _ANSWERS
@@ -93,32 +82,12 @@ def name_levels(
     for text in filter(None, texts):
         level = spelling(text)
         twin = level if letter_case == "keep" else first.setdefault(level.casefold(), level)
-        if twin != level and letter_case is None and level.casefold() not in _BOOLEANS:
+        if twin != level and letter_case is None and level.casefold() not in BOOLEANS:
             on_twins(twin, text)
         level_of[text] = twin
-    if first.keys() == _BOOLEANS.keys() and first["true"] < first["false"]:
+    if first.keys() == BOOLEANS.keys() and first["true"] < first["false"]:
         return {text: level.lower() for text, level in level_of.items()}  # So that true is last.
     return level_of
-
-
-def _meaning(text: str) -> str | Decimal:
-    folded = spelling(text).casefold()
-    folded = _BOOLEANS.get(folded, folded)
-    return Decimal(folded.replace(",", ".")) if NUMERAL.fullmatch(folded) else folded
-
-
-def match_levels(texts: Iterable[str], known: Sequence[str], *, exactly: bool) -> dict[str, str]:
-    """Return each text's level, spelled as the one ``known`` level that means the same."""
-    level_of, names = {text: spelling(text) for text in texts if text}, set(known)
-    unseen = [text for text, level in level_of.items() if level not in names]
-    if unseen and not exactly:
-        by_meaning: dict[str | Decimal, list[str]] = {}
-        for level in known:
-            by_meaning.setdefault(_meaning(level), []).append(level)
-        for text in unseen:
-            if len(found := by_meaning.get(_meaning(text), [])) == 1:
-                level_of[text] = found[0]
-    return level_of | {text: text for text in names.intersection(level_of)}
 
 
 def recoding(texts: Iterable[str], level_of: dict[str, str], levels: Sequence[str]) -> Vector:
