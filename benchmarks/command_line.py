@@ -22,8 +22,8 @@ _ROWS, _NUMERIC, _LEVELS, _HOLED = 2_000_000, 20, (2, 5, 12, 30, 50), 2
 _GAP = 1e-8
 _LAYOUTS, _SOLVERS = ("sparse", "dense"), ("lbfgs", "newton-cholesky", "newton-cg")
 _TOLERANCES = [10 ** (-half / 2) for half in range(6, 21)]
-_OURS = (sys.executable, "-m", "jaxlogreg")
-_PEER = (sys.executable, peer_commands.__file__)
+OURS = (sys.executable, "-m", "jaxlogreg")
+PEER = (sys.executable, peer_commands.__file__)
 
 # A child's peak memory starts at its parent's, so a small process stands between.
 _METER = """
@@ -38,10 +38,15 @@ print(json.dumps([seconds, peak, output.stdout]))
 """
 
 
-class _Setting(NamedTuple):
+class Setting(NamedTuple):
+    """How the script fits."""
+
     layout: str
     solver: str
     tol: float
+
+
+LOOSEST = [Setting(*kind, _TOLERANCES[0]) for kind in product(_LAYOUTS, _SOLVERS)]
 
 
 class Cost(NamedTuple):
@@ -70,11 +75,11 @@ class Figures(NamedTuple):
     whole: Size
 
 
-def write_table(path: Path, seed: int, n_rows: int, n_numeric: int = _NUMERIC) -> None:
+def write_table(path: Path, seed: int, n_rows: int, n_numeric: int, n_texts: int = 5) -> None:
     """Write correlated numbers in mixed units, a few of them missing; text; and a label."""
     rng = np.random.default_rng(seed)
     slopes, units = rng.normal(0, n_numeric**-0.5, n_numeric), 10 ** rng.uniform(0, 3, n_numeric)
-    effects = [rng.normal(0, 0.4, n_levels) for n_levels in _LEVELS]
+    effects = [rng.normal(0, 0.4, n_levels) for n_levels in _LEVELS[:n_texts]]
     shared, logits, columns = rng.standard_normal(n_rows), np.zeros(n_rows), {}
     for number, (slope, unit) in enumerate(zip(slopes, units, strict=True)):
         values = rng.standard_normal(n_rows) + 0.7 * shared
@@ -94,27 +99,29 @@ def write_table(path: Path, seed: int, n_rows: int, n_numeric: int = _NUMERIC) -
         database.from_df(pd.DataFrame(columns)).write_csv(str(path))
 
 
-def _measure(command: Sequence[object], folder: Path) -> Cost:
-    """Run a command whose cache of compiled code is in ``folder``."""
-    environment = os.environ | {"XDG_CACHE_HOME": str(folder)}
+def run_process(command: Sequence[object], folder: Path, cache: str = "") -> Cost:
+    """Run a command in ``folder``, which also holds the named cache of compiled code."""
+    environment = os.environ | {"XDG_CACHE_HOME": str(folder / f"{cache}.cache")}
     environment.pop("JAX_COMPILATION_CACHE_DIR", None)
     meter = [sys.executable, "-c", _METER, *map(str, command)]
     return Cost(*json.loads(subprocess.check_output(meter, env=environment, cwd=folder)))
 
 
-def _alternate(commands: Sequence[Sequence[object]], folder: Path, repeats: int) -> list[Cost]:
-    rounds = [[_measure(command, folder) for command in commands] for _ in range(repeats)]
+def alternate(commands: Sequence[Sequence[object]], folder: Path, repeats: int) -> list[Cost]:
+    """Return each command's median cost, running them in turn."""
+    rounds = [[run_process(command, folder) for command in commands] for _ in range(repeats)]
     return [
         Cost(*(statistics.median(cost[field] for cost in costs) for field in (0, 1)))
         for costs in zip(*rounds, strict=True)
     ]
 
 
-def _our_fit(data: Path) -> list[object]:
-    return [*_OURS, "fit", data, "--label", "label", "--out", "ours.json", "--json"]
+def our_fit(data: Path) -> list[object]:
+    """Return the command that fits a table of `write_table`."""
+    return [*OURS, "fit", data, "--label", "label", "--out", "ours.json", "--json"]
 
 
-def _tune(data: Path, optimum: float, starts: list[_Setting]) -> list[_Setting]:
+def tune(data: Path, optimum: float, starts: list[Setting]) -> list[Setting]:
     """Tighten each setting until it reaches the gap. Return those that did, the fastest first."""
     frame, reached = peer_commands.read(str(data)), []
     y = frame.pop("label").cat.codes.to_numpy()
@@ -133,19 +140,19 @@ def _tune(data: Path, optimum: float, starts: list[_Setting]) -> list[_Setting]:
                 if gap < -_GAP:
                     raise RuntimeError(f"{solver} found a lower objective than we did")
                 if gap <= _GAP:
-                    reached.append((seconds, _Setting(layout, solver, tol)))
+                    reached.append((seconds, Setting(layout, solver, tol)))
                 if gap <= _GAP or (reached and seconds > 2 * min(reached)[0]):
                     break
     return [setting for _, setting in sorted(reached)]
 
 
-def _compare(data: Path, n_rows: int, setting: _Setting, folder: Path, repeats: int) -> Size:
+def _compare(data: Path, n_rows: int, setting: Setting, folder: Path, repeats: int) -> Size:
     layout, solver, tol = setting
-    theirs = [*_PEER, "fit", data, "label", "peer.joblib", solver, tol, layout]
-    fit = _alternate([_our_fit(data), theirs], folder, repeats)
-    ours = [*_OURS, "predict", "ours.json", data, "--out", "ours.csv"]
-    predict = _alternate(
-        [ours, [*_PEER, "predict", "peer.joblib", data, "peer.csv"]], folder, repeats
+    theirs = [*PEER, "fit", data, "label", "peer.joblib", solver, tol, layout]
+    fit = alternate([our_fit(data), theirs], folder, repeats)
+    ours = [*OURS, "predict", "ours.json", data, "--out", "ours.csv"]
+    predict = alternate(
+        [ours, [*PEER, "predict", "peer.joblib", data, "peer.csv"]], folder, repeats
     )
     found, expected = (pd.read_csv(folder / name)["p_yes"] for name in ("ours.csv", "peer.csv"))
     np.testing.assert_allclose(found, expected, atol=5e-3)  # What the script's gap leaves open.
@@ -155,15 +162,14 @@ def _compare(data: Path, n_rows: int, setting: _Setting, folder: Path, repeats: 
 def measure(seed: int, repeats: int, rows: float = 1.0, columns: float = 1.0) -> Figures:
     """Tune the script on a tenth of the rows, and its two best settings again on all of them."""
     n_rows, n_numeric = max(20_000, round(_ROWS * rows)), max(1, round(_NUMERIC * columns))
-    settings = [_Setting(*kind, _TOLERANCES[0]) for kind in product(_LAYOUTS, _SOLVERS)]
-    first_fits, sizes = [], []
+    settings, first_fits, sizes = LOOSEST, [], []
     with TemporaryDirectory() as name:
         folder, data = Path(name), Path(name, "rows.csv")
         for size in (n_rows // 10, n_rows):
             write_table(data, seed, size, n_numeric)
-            first_fits.append(_measure(_our_fit(data), folder))
-            settings = _tune(data, json.loads(first_fits[-1].output)["objective"], settings)
+            first_fits.append(run_process(our_fit(data), folder))
+            settings = tune(data, json.loads(first_fits[-1].output)["objective"], settings)
             sizes.append(_compare(data, size, settings[0], folder, repeats))
             settings = [each._replace(tol=11 * each.tol) for each in settings[:2]]
-        (usage,) = _alternate([[*_OURS, "--help"]], folder, repeats)
+        (usage,) = alternate([[*OURS, "--help"]], folder, repeats)
     return Figures(usage.seconds, first_fits[0], *sizes)

@@ -1,7 +1,9 @@
-"""What ``jaxlogreg fit`` and ``predict`` do, as a pandas and scikit-learn script.
+"""What our commands do, as scripts of pandas and scikit-learn or statsmodels.
 
 python peer_commands.py fit DATA LABEL MODEL SOLVER TOL LAYOUT
 python peer_commands.py predict MODEL DATA OUT
+python peer_commands.py run DATA LABEL FOLDER SOLVER TOL LAYOUT
+python peer_commands.py infer|gradcheck DATA LABEL
 """
 
 import sys
@@ -84,5 +86,48 @@ def predict(saved: str, data: str, out: str) -> None:
     table.to_csv(out, index=False)
 
 
+def run(data: str, label: str, out: str, solver: str, tol: str, layout: str) -> None:
+    """Score a model on a quarter of the rows, and draw four of a run's figures."""
+    import matplotlib.pyplot as plt  # noqa: PLC0415
+    from sklearn import calibration, metrics  # noqa: PLC0415
+
+    frame, classifier = read(data), new_classifier(solver, float(tol))
+    y = frame.pop(label).cat.codes.to_numpy()
+    train, test, y_train, y_test = split(frame, y)
+    model, X = learn_encoding(train, layout)
+    p = _probabilities(model, classifier.fit(X, y_train), test)[:, 1]
+    print(metrics.log_loss(y_test, p), metrics.accuracy_score(y_test, p >= 0.5))
+    for display, predictions in {
+        metrics.RocCurveDisplay: p,
+        metrics.PrecisionRecallDisplay: p,
+        calibration.CalibrationDisplay: p,
+        metrics.ConfusionMatrixDisplay: p >= 0.5,
+    }.items():
+        display.from_predictions(y_test, predictions)
+        plt.savefig(f"{out}/{display.__name__}.svg")
+
+
+def _logit(data: str, label: str) -> Any:
+    from statsmodels.discrete.discrete_model import Logit  # noqa: PLC0415
+
+    frame = read(data).dropna()
+    y = frame.pop(label).cat.codes
+    return Logit(y, pd.get_dummies(frame, drop_first=True, dtype=float).assign(intercept=1.0))
+
+
+def infer(data: str, label: str) -> None:
+    """Print the table of the complete rows."""
+    print(_logit(data, label).fit(disp=False).summary())
+
+
+def gradcheck(data: str, label: str) -> None:
+    """Compare the gradient at 0 with one forward difference for each entry."""
+    from scipy.optimize import check_grad  # noqa: PLC0415
+
+    model = _logit(data, label)
+    print(check_grad(model.loglike, model.score, [0.0] * model.exog.shape[1]))
+
+
 if __name__ == "__main__":
-    {"fit": fit, "predict": predict}[sys.argv[1]](*sys.argv[2:])
+    commands = (fit, predict, run, infer, gradcheck)
+    {each.__name__: each for each in commands}[sys.argv[1]](*sys.argv[2:])

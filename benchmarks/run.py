@@ -187,6 +187,7 @@ def main() -> None:
         "exchange": lambda given: exchange.report(given.seed),
         "survey_fits": lambda given: survey.fits(given.seed, given.repeats, given.only),
         "survey_calls": lambda given: survey.calls(given.seed, given.repeats, given.only),
+        "survey_commands": lambda given: survey.commands(given.seed, given.repeats),
         "first_call": lambda given: first_call.report(given.seed, given.repeats),
         "growth": lambda given: growth.report(given.seed),
         "many_fits": lambda given: _against_scikit_learn(

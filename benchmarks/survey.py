@@ -10,6 +10,7 @@ from itertools import groupby
 import numpy as np
 import ours
 import survey_calls
+import survey_commands
 import survey_data
 from race import alternate, race, timed
 from tables import duration, heading, row
@@ -85,7 +86,7 @@ def _cell(seconds: float, peer: float, cold: float) -> tuple[str, bool]:
 
 def fits(seed: int, repeats: int, wanted: list[str] | None) -> dict[str, bool]:
     """Print a row for each kind of data, fitted by `LogisticRegression`."""
-    heading("Data", *survey_data.SIZES, "Fastest peer on the largest", "Steps", "Pass over read")
+    heading("Data", *survey_data.SIZES, "Fastest peer on the largest", "Passes", "Pass over read")
     verdicts, large = [], []
     for name, group in groupby(survey_data.cells(seed), key=lambda cell: cell[0]):
         if wanted and name not in wanted:
@@ -99,7 +100,7 @@ def fits(seed: int, repeats: int, wanted: list[str] | None) -> dict[str, bool]:
             verdicts.append(met)
             if size == "large":
                 large.append(peer.seconds / standing.seconds)
-                extra = [ours.solve(work).steps, f"{_pass_over_read(work):.1f}"]
+                extra = [ours.solve(work).steps + 1, f"{_pass_over_read(work):.1f}"]
         row(name, *cells.values(), peer.peer.name, *extra)
     mean = statistics.geometric_mean(large or [math.nan])
     return {
@@ -129,6 +130,18 @@ def calls(seed: int, repeats: int, wanted: list[str] | None) -> dict[str, bool]:
             verdicts.append(met)
         row(name, *cells, peer_name)
     return {f"{sum(verdicts)} of {len(verdicts)} calls at their target": all(verdicts)}
+
+
+def commands(seed: int, repeats: int) -> dict[str, bool]:
+    """Print a row for each command."""
+    sizes = [survey_commands.measure(n_rows, seed, repeats) for n_rows in survey_commands.ROWS]
+    heading("Command", *survey_data.SIZES, "Beside pandas and")
+    verdicts = []
+    for name, peer_name in survey_commands.PEERS.items():
+        cells, met = zip(*(_cell(*size[name]) for size in sizes), strict=True)
+        row(f"`{name}`", *cells, peer_name)
+        verdicts += met
+    return {f"{sum(verdicts)} of {len(verdicts)} commands at their target": all(verdicts)}
 
 
 for _name in jlr.__all__:  # A cold call is timed after the imports.
