@@ -175,3 +175,10 @@ def test_misuse_is_named():
         jlr.check_gradients(jnp.sum, np.ones(2), np.ones((2, 1)))
     with pytest.raises(ValueError, match="structure"):
         jlr.check_gradients(objective, POINT, np.ones(9))
+
+
+def test_a_straight_through_rounding_is_caught():
+    def rounded(x):
+        return (x + lax.stop_gradient(jnp.round(x, 6) - x)).sum()
+
+    assert not jlr.check_gradients(rounded, np.array([0.0, 1.0, 2.0]))

@@ -136,3 +136,15 @@ def test_a_start_in_which_a_class_was_absent_is_dropped():
     without = jlr.solve(X, y, 4, 1.0, 1.0, sample_weight=y < 3)
     fit = jlr.solve(X, y, 4, 1.0, 1.0, init=without.params)
     assert_lasso_optimal(fit, X, y, 1.0, 1.0, n_classes=4)
+
+
+@pytest.mark.parametrize(("seed", "alpha"), [(8, 1e-12), (2, 1e-9), (2, 0.0)])
+def test_nearly_dependent_columns_are_never_called_converged_early(seed, alpha):
+    rng = np.random.default_rng(seed)
+    X, y = (rng.random((700, 1)) + 10) ** np.arange(1, 7), rng.integers(2, size=700)
+    X[5, 2] = -100
+    reached = jlr.loss(jlr.solve(X, y, max_steps=600).params, X, y, alpha, 1.0)
+    path = jlr.solve_path(X, y, [1.0, alpha], l1_ratio=1.0, max_steps=600)
+    fit = jlr.solve(X, y, 2, alpha, 1.0, max_steps=600)
+    assert not path.converged[1] or path.objective[1] <= reached + 1e-6
+    assert not fit.converged or fit.objective <= reached + 1e-6

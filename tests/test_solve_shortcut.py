@@ -73,3 +73,19 @@ def test_the_hosts_memory_is_bfgs_on_its_latest_pairs():
             turn = identity - np.outer(step, change) / (step @ change)
             inverse = turn @ inverse @ turn.T + np.outer(step, step) / (step @ change)
         assert_allclose(memory.solve(np.ones(7), lambda vector: vector), inverse.sum(axis=1))
+
+
+def test_a_fit_needs_no_jit():
+    X, y = synthetic(4, 50, 2)
+    with jax.disable_jit():
+        assert_optimal(jlr.solve(X, y, alpha=1.0), X, y, alpha=1.0)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize(("width", "l1_ratio"), [(3, 0.0), (3, 1.0), (900, 1.0)])
+@pytest.mark.parametrize("max_steps", [0, 100])
+def test_a_cell_that_is_not_finite_is_named_before_any_step(max_steps, width, l1_ratio, bad):
+    X = synthetic(5, 60, width)[0]
+    X[7, 1] = bad
+    with pytest.raises(ValueError, match=r"X\[7, 1\] is"):
+        jlr.solve(X, np.arange(60) % 2, 2, 1.0, l1_ratio, max_steps=max_steps)

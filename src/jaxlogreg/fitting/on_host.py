@@ -104,7 +104,7 @@ def _fit_each(
 ) -> list[Fit]:
     tol, max_steps = request.limits
     tol = (1e-4 if rows.is_coarse else 1e-6) if tol is None else tol
-    limits, form = Limits(np.float64(tol), np.int32(max_steps)), request.form.under(penalties[0])
+    limits = Limits(np.float64(tol), np.int32(max_steps))
     if init is not None and rows.columns is not None:
         init = Params(init.coef[..., rows.columns], init.intercept)
     in_full = partial(widen, columns=rows.columns, n_columns=rows.n_columns)
@@ -117,7 +117,7 @@ def _fit_each(
     fits, largest_alpha = [], None
     for penalty in penalties:
         if largest_alpha is None or penalty.alpha < largest_alpha / _WIDEST_PATH:
-            largest_alpha = np.float64(penalty.alpha)
+            largest_alpha, form = np.float64(penalty.alpha), request.form.under(penalty)
             task = Task.prepare(
                 rows.source, rows.census, form, largest_alpha, watch if observer else None
             )

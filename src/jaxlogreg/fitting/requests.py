@@ -15,6 +15,7 @@ from jaxlogreg.model.data import (
     check_matrix,
     check_number,
     check_shapes,
+    require_static,
 )
 from jaxlogreg.model.params import class_shape
 from jaxlogreg.passes import processes
@@ -51,6 +52,7 @@ def check_request(
     rows = processes.together(check) if distributed else check()
     tol = None if limits.tol is None else check_number("tol", limits.tol, upper=1)
     max_steps = min(check_count("max_steps", limits.max_steps, least=0), 2**31 - 1)
+    require_static("fit_intercept", fit_intercept)
     form = Form(n_classes, bool(fit_intercept))
     return Request(rows, form, Limits(tol, max_steps), bool(distributed), observer)
 

@@ -53,9 +53,13 @@ class Basis:
     def _rotate(self, matrix: Array) -> Array:
         return matrix if self.rotation is None else matrix @ self.rotation
 
+    def chunk_rows(self, n_classes: int) -> int:
+        """Return how many rows to convert at a time."""
+        return chunk_rows(len(self.estimable) * (n_classes - 1) + n_classes**3)
+
     def chunks(self, X: Array, n_classes: int = 2) -> Iterator[tuple[slice, Array]]:
         """Yield a few rows at a time, with their design."""
-        size = chunk_rows(len(self.estimable) * (n_classes - 1) + n_classes**3)
+        size = self.chunk_rows(n_classes)
         for first in range(0, len(X), size):
             rows = slice(first, first + size)
             yield rows, self.design(X[rows])

@@ -121,9 +121,16 @@ def check_number(name: str, value: Any, upper: float = np.inf) -> Array:
 
 def check_count(name: str, value: Any, least: int) -> int:
     """Return a whole-number setting that fixes a shape, and so cannot be traced."""
+    require_static(name, value)
     if not isinstance(value, int | np.integer) or value < least:
         raise ValueError(f"{name} must be a Python int of at least {least}, not {value!r}")
     return int(value)
+
+
+def require_static(name: str, value: Any) -> None:
+    """Refuse a traced value of a setting that shapes the program."""
+    if isinstance(value, jax.core.Tracer):
+        raise ValueError(f"{name} cannot be traced; name it in jit's static_argnames")
 
 
 def check_params(params: Params, X: Any, *, sparse: bool = False) -> tuple[Params, Array]:
@@ -223,7 +230,7 @@ def check_data(
     rule = (
         f"a whole number from 0 to {classes[0] - 1}"
         if classes
-        else "between 0 and 1 for two classes (set n_classes for more)"
+        else "between 0 and 1 for two classes (set n_classes for more; use from_signs for -1)"
     )
     _check_values("y", y, _label_test(classes), rule)
     if weight is not None:

@@ -19,7 +19,8 @@ _STEP_GROWTH = 4.0
 _UNRESOLVED_STEP_GROWTH = 32.0
 _SMALLEST_STEP = 1e-30
 _LARGEST_STEP = 1e30
-_LOCAL_STEP, _LIKELY_STEP = 1e-4, 3e-6
+_LOCAL_STEP = 1e-4
+_LIKELY_STEP = np.pi * 1e-6  # A round step could land on the grid of a function that rounds.
 _NOISE_MARGIN = 4.0
 
 

@@ -7,7 +7,7 @@ the results, and the program is a loop that stops at the last real row.
 import math
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 import jax
 import jax.numpy as jnp
@@ -27,6 +27,7 @@ _LEAST_CHUNK_LOGITS, _MOST_CHUNK_LOGITS, _MOST_CHUNK_ROWS = 1024, 1 << 16, 16_38
 # JAX hands a program to another thread, for some 40 microseconds, unless it looks cheap, and it
 # counts a loop's body only once. So rows with one logit go a few at a time.
 _GROUP_ROWS, _GROUP_ROWS_OF_CLASSES = 16, 128
+_NUMBER = jax.ShapeDtypeStruct((), np.int64)
 
 
 def map_rows(function: RowFunction, *arrays: Array) -> list[Array]:
@@ -34,6 +35,9 @@ def map_rows(function: RowFunction, *arrays: Array) -> list[Array]:
 
     The first array holds the logits. A row's results may be as large as their square.
     """
+    if jax.config.jax_disable_jit:  # JAX would refuse a program that was compiled ahead of time.
+        with jax.disable_jit(False):
+            return map_rows(function, *arrays)
     n_rows = len(arrays[0])
     program = _program_for(function, tuple([each.shape[1:] for each in arrays]), n_rows)
     size = program.size
@@ -52,6 +56,9 @@ class _Program:
         self._group = min(_GROUP_ROWS_OF_CLASSES if shapes[0] else _GROUP_ROWS, size)
         *self._starts, self._length = _offsets(shapes, size)
         packed = jax.ShapeDtypeStruct((self._length + 1,), np.float64)
+        self._on_group = jax.jit(self._read_and_apply, inline=True)  # So that it is traced once.
+        self._results = [each.shape[1:] for each in self._on_group.eval_shape(packed, _NUMBER)]
+        *self._firsts, self._width = _offsets(self._results, 1)
         with jax.default_device(cpu_device()):
             self._compiled = jax.jit(self._on_chunk).lower(packed).compile(COMPILER_OPTIONS)
 
@@ -66,35 +73,32 @@ class _Program:
     def unpack(self, results: Array, n_rows: int) -> list[Array]:
         """Return views of the real rows' results."""
         return [
-            results[cells, :n_rows].T.reshape(n_rows, *shape) if shape else results[cells, :n_rows]
-            for cells, shape in self._results
+            results[first : first + math.prod(shape), :n_rows].T.reshape(n_rows, *shape)
+            if shape
+            else results[first, :n_rows]
+            for first, shape in zip(self._firsts, self._results, strict=True)
         ]
+
+    def _read_and_apply(self, packed: Array, number: Array) -> Sequence[Array]:
+        def read(start: int, shape: tuple[int, ...]) -> Array:
+            cells = self._group * math.prod(shape)
+            return read_slice(packed, start + number * cells, cells).reshape(self._group, *shape)
+
+        return self._function(*map(read, self._starts, self._shapes))
 
     def _on_chunk(self, packed: Array) -> Array:
-        group = self._group
-
-        @jax.jit(inline=True)  # So that it is traced once.
-        def on_group(packed: Array, number: Array) -> Sequence[Array]:
-            def read(start: int, shape: tuple[int, ...]) -> Array:
-                cells = group * math.prod(shape)
-                return read_slice(packed, start + number * cells, cells).reshape(group, *shape)
-
-            return self._function(*map(read, self._starts, self._shapes))
-
         def fill(number: Array, results: Array) -> Array:
-            part = jnp.concatenate([each.reshape(group, -1).T for each in on_group(packed, number)])
+            parts = [each.reshape(self._group, -1).T for each in self._on_group(packed, number)]
             return lax.dynamic_update_slice_in_dim(
-                results, part, number * group, axis=1, allow_negative_indices=False
+                results,
+                jnp.concatenate(parts),
+                number * self._group,
+                1,
+                allow_negative_indices=False,
             )
 
-        n_groups = (packed[-1].astype(int) + group - 1) // group
-        shapes = tuple(each.shape[1:] for each in on_group.eval_shape(packed, n_groups))
-        offsets = _offsets(shapes, 1)
-        self._results = [
-            (slice(first, end) if shape else first, shape)
-            for (first, end), shape in zip(pairwise(offsets), shapes, strict=True)
-        ]
-        return lax.fori_loop(0, n_groups, fill, jnp.zeros((offsets[-1], self.size)))
+        n_groups = (packed[-1].astype(int) + self._group - 1) // self._group
+        return lax.fori_loop(0, n_groups, fill, jnp.zeros((self._width, self.size)))
 
 
 _program = cache(_Program)
@@ -103,12 +107,12 @@ _program = cache(_Program)
 @lru_cache(maxsize=64)
 def _program_for(function: RowFunction, shapes: Shapes, n_rows: int) -> _Program:
     n_logits = math.prod(shapes[0])
-    least = max(_LEAST_CHUNK_LOGITS // n_logits, 256)
+    least = max(min(max(_LEAST_CHUNK_LOGITS // n_logits, 256), SCRATCH_CELLS // n_logits**2), 8)
     most = min(max(_MOST_CHUNK_LOGITS // n_logits, least), _MOST_CHUNK_ROWS)
-    wanted = min(max(n_rows, least), most, max(SCRATCH_CELLS // n_logits**2, 8))
+    wanted = min(max(n_rows, least), most)
     return _program(function, shapes, 1 << (wanted - 1).bit_length())
 
 
-def _offsets(shapes: Shapes, n_rows: int) -> list[int]:
+def _offsets(shapes: Sequence[tuple[int, ...]], n_rows: int) -> list[int]:
     """Return where arrays of such rows begin when laid end to end, and then their end."""
     return list(accumulate((n_rows * math.prod(shape) for shape in shapes), initial=0))

@@ -19,18 +19,16 @@ from jaxlogreg.model.row_calls import SCRATCH_CELLS, map_rows
 from jaxlogreg.passes.design import Frame
 from jaxlogreg.passes.rows import BlockSize, Kernel, Tally
 
-_PART_CELLS = 3 << 19  # A part is read several times in a pass, so it should stay in cache.
 LEAST_THREADED_CELLS = 3 << 19
 """Fewer cells than this are held as one block."""
 
+_PART_CELLS = LEAST_THREADED_CELLS  # A part is read several times in a pass, so keep it in cache.
 _CELLS_PER_LOGIT = 12  # The function of a row costs as much as reading this many.
 _FEW_CELLS = 1 << 13  # Up to here, fewer calls save more than a symmetric product does.
 _BLOCK_CELLS = 1 << 15
 _MOST_TRANSPOSED_COLUMNS = 100
 _LEAST_STEP_BY_DIFFERENCE = 1e-10
 _DENSE_ENOUGH = 0.05  # Above this share of stored cells, BLAS makes a Gram matrix sooner.
-
-_ALL = slice(None)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -97,18 +95,16 @@ class EagerDesign:
         return map_rows(function, *arrays)
 
 
-def convert(X: Array, frame: Frame, rows: Array | slice = _ALL) -> EagerDesign:
-    """Return a copy of some rows of ``X``, in the frame."""
+def convert(X: Array, frame: Frame) -> EagerDesign:
+    """Return a copy of ``X`` in the frame."""
     if sparse.issparse(X):
-        return EagerDesign(_convert_sparse(X if rows is _ALL else X[rows], frame))
-    X, index = (X[rows], None) if isinstance(rows, slice) else (X, rows)
-    shape = (len(X if index is None else index), 1 + X.shape[1])
+        return EagerDesign(_convert_sparse(X, frame))
+    shape = (len(X), 1 + X.shape[1])
     # NumPy's and BLAS's inner loops are quickest along the longer side.
     is_tall = X.shape[1] < min(shape[0], _MOST_TRANSPOSED_COLUMNS)
     matrix, size = np.empty(shape, order="F" if is_tall else "C"), _BLOCK_CELLS // shape[1] + 1
     for first in range(0, shape[0], size):
-        block = slice(first, first + size)
-        matrix[block, 1:] = X[block if index is None else index[block]]
+        matrix[first : first + size, 1:] = X[first : first + size]
     matrix[:, 0] = frame.constant
     matrix[:, 1:] -= frame.centre
     matrix[:, 1:] *= frame.scale
@@ -142,7 +138,7 @@ class EagerRows:
             rows = kept[len(kept) * number // n_parts : len(kept) * (number + 1) // n_parts]
             if rows[-1] - rows[0] < len(rows):
                 rows = slice(rows[0], rows[-1] + 1)
-            return Data(convert(X, frame, rows), *Data(None, *data[1:]).take(rows)[1:])
+            return Data(convert(X[rows], frame), *Data(None, *data[1:]).take(rows)[1:])
 
         self._parts = self._map(make_part, range(n_parts))
 

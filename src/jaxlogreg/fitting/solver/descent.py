@@ -21,7 +21,7 @@ from jaxlogreg.fitting.solver.memory import Memory
 from jaxlogreg.fitting.solver.outcome import HAND_OVER, RUNNING, Outcome
 from jaxlogreg.fitting.solver.plan import Stage
 from jaxlogreg.fitting.solver.problem import Point, Problem
-from jaxlogreg.fitting.solver.progress import Progress, Step
+from jaxlogreg.fitting.solver.progress import NEAR_FACTOR, Progress, Step
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.model.arrays import Array, namespace
 
@@ -181,6 +181,15 @@ class Descent:
         direction, slope, decrement = choose(
             self.problem, state.point, state.curvature, state.memory
         )
+        if isinstance(model := state.curvature, DenseModel):
+            # Pairs that are mostly rounding can hide what is left, so check before it counts.
+            decrement = when(
+                decrement <= self.goal.decrement(self.stage) * NEAR_FACTOR**2,
+                lambda known: scalars(known).maximum(
+                    known, model.face_decrement(self.problem, state.point)
+                ),
+                decrement,
+            )
         search = Search.begin(state.point.value, slope)
         return state._replace(direction=direction, decrement=decrement, search=search)
 

@@ -28,7 +28,7 @@ class Fit(NamedTuple):
         status: How the fit ended: a `Status`, or its number in traced code.
         objective: The value of `loss` at ``params``.
         gap: An estimate of how far ``objective`` is above the least possible.
-        steps: The points tried. Each is one pass over all rows.
+        steps: The points tried. Each is one pass over X; a trial that needs none is not counted.
     """
 
     params: Params

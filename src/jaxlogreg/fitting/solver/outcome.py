@@ -13,8 +13,8 @@ HAND_OVER = -2  # The stage has given up, and the next should go on from its poi
 class Outcome(NamedTuple):
     """Where a stage ended. ``last_step`` is one more that is safe to take untried, or zeros.
 
-    On the host, a path goes on from ``ending``, which is the stage's own record. ``surprise`` is
-    how far the end lay from where the first step aimed, over that step's decrement.
+    On the host, a path goes on from ``ending``: the shortcut's position, or a descent and its
+    state. ``surprise`` is how far the end lay from where the first step aimed, over its decrement.
     """
 
     point: Point

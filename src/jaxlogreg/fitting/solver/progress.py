@@ -23,7 +23,7 @@ from jaxlogreg.model.arrays import Array, namespace
 _FRESH_DRIFT = 0.05  # Below this, measuring the curvature again would change little.
 _TRUSTED_DRIFT = 1.0  # Above this, the curvature is too old to vouch for convergence.
 _TAIL = 1e-4  # A row with less curvature than this, per squared move, is in the tail.
-_NEAR_FACTOR = 30  # How far short of the bound the measured moves may end a fit.
+NEAR_FACTOR = 30  # How far short of the bound the measured moves may end a fit.
 _BEST_UNTRIED_RATIO = 0.1
 _PATIENCE = 100  # Trials without improvement before giving up.
 
@@ -129,7 +129,7 @@ class Progress(NamedTuple):
             & (self.age >= max(stage.cost / 3, stage.least_age))
             & self._outlasts(stage.cost + stage.steps_needed, goal, stage, decrement)
         )
-        nearly_done = (decrement <= goal.decrement(stage) * _NEAR_FACTOR**2) | (self.still > 0)
+        nearly_done = (decrement <= goal.decrement(stage) * NEAR_FACTOR**2) | (self.still > 0)
         # The end is trusted only with fresh curvature, so get that while it can still save steps.
         settling = (self.reach < _TRUSTED_DRIFT / 3) & (self.age >= min(stage.cost / 3, 3))
         return pays | ((nearly_done | settling) & (self.drift > _TRUSTED_DRIFT))
@@ -151,7 +151,7 @@ class Progress(NamedTuple):
         if stage.is_exact:  # The step that is added untried gains about as much as the last few.
             left *= xp.maximum(ratio, _BEST_UNTRIED_RATIO)
         arrived = (left <= (1 - ratio) * goal.tol / 2) & (ratio < 1)
-        near = decrement <= goal.decrement(stage) * xp.where(arrived, _NEAR_FACTOR**2, 1)
+        near = decrement <= goal.decrement(stage) * xp.where(arrived, NEAR_FACTOR**2, 1)
         converged = (calm & near) | settled
         stuck = (self.idle >= _PATIENCE) | ~xp.isfinite(decrement)
         outcomes: list[tuple[Array, int]] = [

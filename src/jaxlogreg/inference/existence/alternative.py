@@ -10,7 +10,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linprog
 
 from jaxlogreg.inference.existence.conditioning import unit_rows, zoom
 from jaxlogreg.model.arrays import Array
@@ -96,6 +95,8 @@ def decide_all(rows: Array, basis: Array, sizes: Array | None = None) -> Alterna
 
 def _widest_margin(rows: Array) -> tuple[Array, Array]:
     """Maximise ``min(rows @ v)`` over the box ``|v| <= 1``; return v and the dual weights."""
+    from scipy.optimize import linprog  # noqa: PLC0415  (It is slow to import, and seldom needed.)
+
     n_rows, n_columns = rows.shape
     for method in ("highs-ds", "highs-ipm"):
         result = linprog(

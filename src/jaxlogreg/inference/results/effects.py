@@ -5,16 +5,15 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from scipy.special import expit
 
 from jaxlogreg.fitting.baseline import baseline_loss, with_baseline
 from jaxlogreg.inference.estimation import Estimate
 from jaxlogreg.inference.likelihood import scores_of
 from jaxlogreg.inference.results.normal import length, two_sided_p
 from jaxlogreg.inference.sample import Sample
-from jaxlogreg.model.arrays import Array
+from jaxlogreg.model.arrays import Array, float64_scope
+from jaxlogreg.model.chunks import map_chunks
 from jaxlogreg.model.data import Data
-from jaxlogreg.model.params import class_shape
 from jaxlogreg.model.row_calls import map_rows
 from jaxlogreg.passes.eager import convert
 
@@ -82,24 +81,28 @@ def _log_odds_terms(scores: Array) -> tuple[Array, Array]:
 
 def predict(estimate: Estimate, root: Array, data: Data, z: float) -> Prediction:
     """Return probabilities with limits ``z`` errors away, given a root of the covariance."""
-    (X, _, weight, offset), n_classes, basis = data, estimate.sample.n_classes, estimate.basis
-    log_odds, errors = np.empty((2, len(X), *class_shape(n_classes)))
+    n_classes, basis = estimate.sample.n_classes, estimate.basis
     per_class = root.reshape(n_classes - 1, basis.width, -1)
-    for rows, design in basis.chunks(X, n_classes):
-        scores, loadings = (
-            scores_of(design, estimate.optimum.theta, offset, rows),
-            design @ per_class,
-        )
+
+    def on_rows(X: Array, offset: Array | None, is_unknown: Array) -> Array:
+        design = basis.design(X)
+        scores = scores_of(design, estimate.optimum.theta, offset, slice(None))
         if n_classes == 2:
-            log_odds[rows], loadings = scores[:, 0], loadings[0]
+            log_odds, loadings = scores[:, 0], (per_class[0].T @ design.T).T
         else:
-            log_odds[rows], jacobians = map_rows(_log_odds_terms, scores)
-            loadings = jacobians @ loadings.swapaxes(0, 1)
-        errors[rows] = np.sqrt(np.einsum("...p,...p->...", loadings, loadings))
-    log_odds[_breaks_a_relation(estimate, X) | (weight == 0)] = np.nan
-    probability = expit(log_odds)
-    limits = expit(log_odds - z * errors), expit(log_odds + z * errors)
-    return Prediction(probability, probability * expit(-log_odds) * errors, *limits)
+            with float64_scope():
+                log_odds, jacobians = map_rows(_log_odds_terms, scores)
+            loadings = jacobians @ (design @ per_class).swapaxes(0, 1)
+        errors = np.sqrt(np.einsum("...p,...p->...", loadings, loadings))
+        log_odds = np.where(is_unknown, np.nan, log_odds.T).T
+        ends = [log_odds, -log_odds, log_odds - z * errors, log_odds + z * errors]
+        results = 1 / (1 + np.exp(-np.array(ends)))
+        results[1] *= results[0] * errors
+        return results.swapaxes(0, 1)
+
+    is_unknown = _breaks_a_relation(estimate, data.X) | (data.weight == 0)
+    results = map_chunks(on_rows, basis.chunk_rows(n_classes), data.X, data.offset, is_unknown)
+    return Prediction(*results.swapaxes(0, 1).copy())
 
 
 def _breaks_a_relation(estimate: Estimate, X: Array) -> Array:

@@ -124,7 +124,7 @@ def proximal_direction(problem: Problem, point: Point, curvature: Curvature, mem
     # The model's cost is in its width, so leave out the zeros that have no cause to move.
     shape, n_pairs = point.theta.shape, len(memory.steps)
     steps, changes = (each.reshape(n_pairs, *shape) for each in memory[:2])
-    live = (point.theta != 0) | (abs(point.gradient) >= problem.lasso) | steps.any(axis=0)
+    live = (point.theta != 0) | ~(abs(point.gradient) < problem.lasso) | steps.any(axis=0)
     columns = np.flatnonzero(np.atleast_2d(live).any(axis=0))
 
     def narrow(array: Array) -> Array:

@@ -13,9 +13,10 @@ import numpy as np
 from jaxlogreg.fitting.solver.curvature.base import damped_cholesky, rounding
 from jaxlogreg.fitting.solver.curvature.dense import assemble_hessian, hessian_blocks
 from jaxlogreg.fitting.solver.curvature.wide import Diagonal
+from jaxlogreg.fitting.solver.frame import like
 from jaxlogreg.fitting.solver.linear_algebra import inverse, solve_lower, with_diagonal
 from jaxlogreg.fitting.solver.memory import Memory
-from jaxlogreg.fitting.solver.problem import Problem
+from jaxlogreg.fitting.solver.problem import Point, Problem
 from jaxlogreg.model.arrays import Array, namespace
 
 
@@ -81,6 +82,13 @@ class DenseModel(NamedTuple):
     def solve(self, vector: Array) -> Array:
         """Apply the inverse to an array shaped like ``theta``."""
         return self.solve_on(self.movable, vector.reshape(-1)).reshape(vector.shape)
+
+    def face_decrement(self, problem: Problem, point: Point) -> Array:
+        """Return Newton's decrement among the entries that are not held at zero."""
+        xp, lasso = namespace(point.theta), like(point.theta, problem.lasso)
+        face = ((point.theta != 0) | (lasso == 0)).reshape(-1)
+        slope = problem.project(point.gradient + lasso * xp.sign(point.theta)).reshape(-1)
+        return xp.vdot(slope, self.solve_on(face, xp.where(face, slope, 0)))
 
     def corrected(self, memory: Memory) -> Self:
         """Return the model that the pairs make of this one."""

@@ -51,19 +51,22 @@ class Factored(NamedTuple):
         return lapack.dpotrs(self.factor, vector.ravel(), lower=True)[0].reshape(vector.shape)
 
 
-Model = Factored | DenseModel
+Prepared = Factored | DenseModel
 
 
-def assemble(problem: Problem, blocks: Array) -> Model:
+def assemble(problem: Problem, blocks: Array) -> Prepared:
     """Return what `take_aim` needs of the loss's Hessian."""
     return (Factored if problem.lasso is None else DenseModel).assemble(problem, blocks)
 
 
-def take_aim(problem: Problem, point: Point, model: Model, memory: Memory | None) -> Aim:
-    """Aim at the minimum of the quadratic model, plus any L1 part."""
+def take_aim(problem: Problem, point: Point, model: Prepared, memory: Memory | None) -> Aim:
+    """Aim at the minimum of the quadratic model, plus any L1 part.
+
+    The decrement is never less than that of ``model`` alone, on which the proof rests.
+    """
     if isinstance(model, DenseModel):
         aim = _on_face(problem, point, model, memory) if point.theta.ndim == 1 else None
-        return aim or proximal_direction(problem, point, model, memory or _NO_MEMORY)
+        return aim or proximal_direction(problem, point, model, _NO_MEMORY)
     direction, slope, decrement = _newton(point.gradient, model.solve, memory)
     return Aim(problem.project(direction), slope, decrement)
 

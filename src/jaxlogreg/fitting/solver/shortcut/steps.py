@@ -22,7 +22,7 @@ from jaxlogreg.fitting.solver.memory import Memory
 from jaxlogreg.fitting.solver.outcome import HAND_OVER, Outcome
 from jaxlogreg.fitting.solver.plan import Stage
 from jaxlogreg.fitting.solver.problem import Point, Problem
-from jaxlogreg.fitting.solver.shortcut.aiming import Model, assemble, take_aim
+from jaxlogreg.fitting.solver.shortcut.aiming import Prepared, assemble, take_aim
 from jaxlogreg.fitting.solver.shortcut.expansion import Expansion
 from jaxlogreg.fitting.status import Status
 from jaxlogreg.model.arrays import Array
@@ -33,16 +33,18 @@ _MOST_STEPS, _MOST_TRIALS, _MOST_DRIFT = 30, 6, 50.0
 _TAIL = 1e-9  # A step that gains less than this, per squared move, moves only rows in the tail.
 
 _CHEAP = 1.5  # A Hessian that costs no more steps than this is measured at every point.
-_STEPS_AFTER_MEASURING = 3.5
+_STEPS_AFTER_MEASURING = 3.5  # About how many steps remain even with a new Hessian.
 _OLD, _FRESH_DRIFT = 2.5, 0.1  # A path renews a Hessian that has served this many times its cost.
 _ROUGH = 0.2  # While steps move the logits more than this in mean square, a sample's will do.
 _SAMPLED_ROWS_PER_PARAMETER, _LARGEST_SAMPLE_SHARE = 40, 0.4
 _PAIRS = 6
 
 _STEEP = 0.2  # A step is stretched if it ends on this share of its first slope.
-_STRETCH, _LONGEST = 2.2, 4.0
+_STRETCH = 2.2  # The loss flattens, so go this much further than a parabola's minimum lies.
+_LONGEST = 4.0
+_FAR = 1e4  # After a longer move, adding it to the logits would have lost their digits.
 
-_MARGIN = 10.0  # On the error that the last, untried step leaves.
+_MARGIN = 10.0  # A Newton step that moves m leaves under m of the error; this is to spare.
 _NEGLIGIBLE = 1e-6  # The share of the final decrement that may be due to damping.
 
 
@@ -51,7 +53,7 @@ class Hessian(NamedTuple):
 
     blocks: Array
     scores: Array | None
-    model: Model
+    model: Prepared
 
 
 class Position(NamedTuple):
@@ -105,37 +107,38 @@ class Shortcut:
         aim = nudged(self.problem, position.point, first, surprise)
         return self.run(position, 0, aim).surprised(position.point, first)
 
-    def run(self, position: Position, steps: Array, aim: Aim | None = None) -> Outcome:
-        """Step until the fit has converged, has used its steps, or must be handed over."""
-        guess, aim = aim, aim or self._aim(position)
-        goal, before, status = self.goal, math.inf, HAND_OVER
+    def run(self, position: Position, steps: Array, guess: Aim | None = None) -> Outcome:
+        """Step until the fit has converged, has used its steps, or must be handed over.
+
+        ``guess`` replaces the first aim.
+        """
+        goal, aim, before = self.goal, guess or self._aim(position), math.inf
         for _ in range(_MOST_STEPS):
             drift = position.drift
             if position.memory and self._is_stale(aim.decrement, before, drift, position.age):
-                position = self._measured(*position[:2], is_rough=False)
+                position = self._measured(position.point, position.expansion, is_rough=False)
                 aim, drift = self._aim(position), 0
             change = self.rows.X.scores(aim.direction)
-            point, move = position.point, _reach(change)
-            if goal.is_rough and aim.decrement <= goal.final_decrement and move <= goal.calm_move:
-                return self._conclude(position, aim, aim.decrement, steps)
-            if move <= goal.calm_move and drift <= _MOST_DRIFT:
-                left = self._decrement_after(position, aim, drift, move, aim is guess)
+            move = _reach(change)
+            if move <= goal.calm_move:
+                left = self._decrement_after(position, aim, drift, move, is_guess=aim is guess)
                 if left <= goal.final_decrement:
                     return self._conclude(position, aim, left, steps)
                 if drift == 0 and aim.decrement > before / 2:  # Rounding has stalled it.
                     break
-            if steps >= goal.max_steps:
-                status = Status.MAX_STEPS
-                break
             is_felt = aim.decrement > _TAIL * goal.least_weight * min(move, 1) ** 2
-            if not is_felt or point.value < goal.separated_below:
+            if not is_felt or position.point.value < goal.separated_below:
                 break
+            if steps >= goal.max_steps:
+                return _stopped(position, aim, steps, Status.MAX_STEPS)
             if (found := self._search(position, aim, change)) is None:
                 break
-            position = self._advance(position, *found, aim.decrement)
+            theta, expansion = found
+            if move > _FAR:
+                expansion = Expansion.at(block_scores(self.rows, theta), self.rows)
+            position = self._advance(position, theta, expansion, aim.decrement)
             before, aim, steps = aim.decrement, self._aim(position), steps + 1
-        point = position.point
-        return Outcome(point, 0 * point.theta, aim.decrement, steps, np.int32(status), None)
+        return _stopped(position, aim, steps, HAND_OVER)
 
     def _point(self, theta: Array, expansion: Expansion) -> Point:
         penalty, shrinkage = self.problem.penalty(theta)
@@ -157,6 +160,7 @@ class Shortcut:
         """Tell whether a new Hessian would, at the last step's pace, save more than it costs."""
         if drift > _MOST_DRIFT:
             return True
+        # Both are in the logarithm of the decrement: its fall in one step, and the fall to come.
         pace = math.log(before / decrement) if 0 < decrement < before else 0
         left = np.log(max(decrement / self.goal.final_decrement, 1)) + drift
         is_old = age > _OLD * self.cost and drift > _FRESH_DRIFT
@@ -206,9 +210,11 @@ class Shortcut:
         return Position(point, expansion, hessian, memory, age + 1)
 
     def _decrement_after(
-        self, position: Position, aim: Aim, drift: float, move: float, is_guess: bool
+        self, position: Position, aim: Aim, drift: float, move: float, *, is_guess: bool
     ) -> Array:
         """Bound the decrement at the end of the step. Damping could hide a direction from that."""
+        if self.goal.is_rough or drift > _MOST_DRIFT:
+            return aim.decrement if self.goal.is_rough else math.inf
         is_newton = drift == 0 and self.problem.lasso is None and not is_guess
         share_left = min(_MARGIN * move, 1) if is_newton else 1
         damped = np.vdot(position.hessian.model.damping * aim.direction, aim.direction)
@@ -217,9 +223,14 @@ class Shortcut:
     def _conclude(self, position: Position, aim: Aim, decrement: Array, steps: Array) -> Outcome:
         point, model = position.point, position.hessian.model
         if self.goal.unpenalised and hides_separation(self.problem, point.theta, model):
-            return Outcome(point, 0 * point.theta, decrement, steps, np.int32(HAND_OVER), None)
+            return _stopped(position, aim, steps, HAND_OVER)
         point = point._replace(value=point.value + aim.slope / 2)
         return Outcome(point, aim.direction, decrement, steps, np.int32(Status.CONVERGED), position)
+
+
+def _stopped(position: Position, aim: Aim, steps: Array, status: int) -> Outcome:
+    point = position.point
+    return Outcome(point, 0 * point.theta, aim.decrement, steps, np.int32(status), None)
 
 
 def _reach(change: Array) -> float:
