@@ -11,6 +11,7 @@ import pytest
 from sklearn.datasets import dump_svmlight_file
 from support.tables import joined, plain
 
+from jaxlogreg import load_dataset
 from jaxlogreg.errors import UserError
 from jaxlogreg.files.tables import (
     Expected,
@@ -106,6 +107,7 @@ def test_libsvm_is_sparse_and_named_by_index(tmp_path, first):
         assert table.classes == ["1", "-1"]
     with open_for_prediction(path, Expected({"f9": "number", "f2": "number"})) as table:
         assert plain(table.read()) == {"f9": [0, 0, 0], "f2": columns["f2"]}
+    assert load_dataset(path, complete_rows=True).X.tolist() == X.tolist()
 
 
 @pytest.mark.parametrize(
