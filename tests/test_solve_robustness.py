@@ -181,3 +181,13 @@ def test_wide_rows_without_an_intercept_take_no_more_steps():
     with_one, without = (jlr.solve(X, y, alpha=1.0, fit_intercept=each) for each in (True, False))
     assert without.converged
     assert without.steps <= with_one.steps + 4
+
+
+@pytest.mark.parametrize("alpha", [0.0, 2.0])
+def test_a_repeated_column_does_not_stall_a_tight_tolerance(alpha):
+    for seed in range(20):
+        X, y = synthetic(seed, 120, 3 + seed % 7)
+        fit = jlr.solve(np.c_[X, X[:, 0]], y, 2, alpha, 1.0, tol=1e-11)
+        assert fit.converged
+        assert fit.steps < 30
+        assert_allclose(fit.objective, jlr.solve(X, y, 2, alpha, 1.0).objective, rtol=1e-11)

@@ -26,6 +26,7 @@ from jaxlogreg.fitting.status import Status
 from jaxlogreg.model.arrays import Array, namespace
 
 _MEMORY_CELLS = 1 << 23
+_ROUNDING = 2e-14  # A decrement that only a tolerance far below the default asks to go under.
 
 
 class State(NamedTuple):
@@ -144,7 +145,13 @@ class Descent:
     def _advance(self, state: State, trial: Point, step: Array, move: Array) -> State:
         if self.problem.report is not None:
             self.problem.report(trial)
+        damped = (state.curvature.damping * state.direction * state.direction).sum()
+        # Along dependent columns such a step follows only rounding, which pairs would amplify.
+        is_rounding = (state.decrement <= _ROUNDING * self.goal.least_weight) & (
+            damped > state.decrement / 2
+        )
         memory = state.memory.remember(step, trial.gradient - state.point.gradient)
+        memory = when(is_rounding, lambda _: self._empty_memory(step), memory)
         aimed = self._aim(state._replace(point=trial, memory=memory))
         record = Step(
             move=move,
@@ -153,7 +160,7 @@ class Descent:
             value=trial.value,
             decrement_before=state.decrement,
             decrement=aimed.decrement,
-            damped=(state.curvature.damping * state.direction * state.direction).sum(),
+            damped=damped,
         )
         return aimed._replace(progress=state.progress.after_step(self.goal, record))
 

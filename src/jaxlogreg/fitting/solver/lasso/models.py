@@ -84,11 +84,12 @@ class DenseModel(NamedTuple):
         return self.solve_on(self.movable, vector.reshape(-1)).reshape(vector.shape)
 
     def face_decrement(self, problem: Problem, point: Point) -> Array:
-        """Return Newton's decrement among the entries that are not held at zero."""
+        """Return Newton's decrement among the free entries, less what rounding explains."""
         xp, lasso = namespace(point.theta), like(point.theta, problem.lasso)
         face = ((point.theta != 0) | (lasso == 0)).reshape(-1)
         slope = problem.project(point.gradient + lasso * xp.sign(point.theta)).reshape(-1)
-        return xp.vdot(slope, self.solve_on(face, xp.where(face, slope, 0)))
+        decrement = xp.vdot(slope, self.solve_on(face, xp.where(face, slope, 0)))
+        return decrement - float(np.finfo(slope.dtype).eps) * point.value
 
     def corrected(self, memory: Memory) -> Self:
         """Return the model that the pairs make of this one."""

@@ -15,6 +15,7 @@ from jaxlogreg.fitting.solver.memory import Memory
 from jaxlogreg.fitting.solver.problem import Point, Problem
 from jaxlogreg.model.arrays import Array
 
+_LEAST_PIVOT = 100  # In dampings. Along a dependent column, steps would follow the rounding.
 _NO_MEMORY = Memory.empty(1, np.zeros(1))
 
 
@@ -40,10 +41,11 @@ class Factored(NamedTuple):
 
     @classmethod
     def of(cls, matrix: Array, diagonal: Array) -> Self:
-        """Factor ``matrix`` in place, with another diagonal. If that fails, `solve` gives NaN."""
+        """Factor ``matrix`` in place, with another diagonal. If singular, `solve` gives NaN."""
         damping = rounding(matrix) * diagonal
         matrix.flat[:: len(matrix) + 1] = diagonal + damping
         factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
+        failed = failed or (factor.diagonal() ** 2 < _LEAST_PIVOT * damping.ravel()).any()
         return cls(factor * np.nan if failed else factor, damping)
 
     def solve(self, vector: Array) -> Array:

@@ -124,7 +124,8 @@ class Shortcut:
                 left = self._decrement_after(position, aim, drift, move, is_guess=aim is guess)
                 if left <= goal.final_decrement:
                     return self._conclude(position, aim, left, steps)
-                if drift == 0 and aim.decrement > before / 2:  # Rounding has stalled it.
+                is_stalled = drift == 0 and aim.decrement > before / 2
+                if is_stalled or _damped(position, aim) > aim.decrement / 100:
                     break
             is_felt = aim.decrement > _TAIL * goal.least_weight * min(move, 1) ** 2
             if not is_felt or position.point.value < goal.separated_below:
@@ -217,8 +218,8 @@ class Shortcut:
             return aim.decrement if self.goal.is_rough else math.inf
         is_newton = drift == 0 and self.problem.lasso is None and not is_guess
         share_left = min(_MARGIN * move, 1) if is_newton else 1
-        damped = np.vdot(position.hessian.model.damping * aim.direction, aim.direction)
-        return max(aim.decrement * math.exp(drift + move) * share_left**2, damped / _NEGLIGIBLE)
+        bound = aim.decrement * math.exp(drift + move) * share_left**2
+        return max(bound, _damped(position, aim) / _NEGLIGIBLE)
 
     def _conclude(self, position: Position, aim: Aim, decrement: Array, steps: Array) -> Outcome:
         point, model = position.point, position.hessian.model
@@ -226,6 +227,11 @@ class Shortcut:
             return _stopped(position, aim, steps, HAND_OVER)
         point = point._replace(value=point.value + aim.slope / 2)
         return Outcome(point, aim.direction, decrement, steps, np.int32(Status.CONVERGED), position)
+
+
+def _damped(position: Position, aim: Aim) -> Array:
+    """Return the part of the decrement that is due to damping."""
+    return np.vdot(position.hessian.model.damping * aim.direction, aim.direction)
 
 
 def _stopped(position: Position, aim: Aim, steps: Array, status: int) -> Outcome:
