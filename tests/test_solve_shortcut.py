@@ -34,8 +34,10 @@ def test_it_finishes_most_awkward_problems(shape, descents):
 
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize("l1_ratio", [0.0, 1.0])
-@pytest.mark.parametrize("shape", SHAPES[:3])
+@pytest.mark.parametrize(
+    ("shape", "l1_ratio"),
+    [*((each, 0.0) for each in SHAPES[:3]), (SHAPES[0], 1.0), (SHAPES[2], 1.0)],
+)
 def test_it_finishes_a_path_in_few_steps(shape, l1_ratio, store, descents):
     (X, y), alphas = synthetic(1, *shape), np.geomspace(0.05, 0.001, 8) * shape[0]
     path = jlr.solve_path(store(X), y, alphas, shape[2], l1_ratio)

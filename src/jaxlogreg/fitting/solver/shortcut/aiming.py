@@ -67,7 +67,7 @@ def take_aim(problem: Problem, point: Point, model: Prepared, memory: Memory | N
     The decrement is never less than that of ``model`` alone, on which the proof rests.
     """
     if isinstance(model, DenseModel):
-        aim = _on_face(problem, point, model, memory) if point.theta.ndim == 1 else None
+        aim = _on_face(problem, point, model, memory)
         return aim or proximal_direction(problem, point, model, _NO_MEMORY)
     direction, slope, decrement = _newton(point.gradient, model.solve, memory)
     return Aim(problem.project(direction), slope, decrement)

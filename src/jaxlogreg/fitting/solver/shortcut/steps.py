@@ -86,7 +86,9 @@ class Shortcut:
         """Return the shortcut past ``stages`` if it suits: one block, and a cheap Hessian."""
         is_cheap = stages[0].curvature is Dense and stages[-1].is_exact
         rows = whole_block(problem.rows) if is_cheap else None
-        if rows is None or not problem.present.all():
+        # A softmax's model for an L1 penalty is stiffer than its Hessian, which voids the proof.
+        is_stiffened = problem.lasso is not None and problem.present.size > 1
+        if rows is None or is_stiffened or not problem.present.all():
             return None
         return cls(problem, rows, goal, stages[-1].cost)
 
